@@ -105,3 +105,13 @@ def test_an_unknown_tool(pgtla):
     ended = pgtla("tools", "install", "tcl")
     assert ended.code == 2
     assert "Did you mean tlc?" in ended.err
+
+
+def test_installing_java_adds_the_compiler_that_validate_needs(fresh_pgtla, tmp_path):
+    runtime = tmp_path / "jre"
+    (runtime / "bin").mkdir(parents=True)
+    (runtime / "bin" / "java").touch()
+    (runtime / "release").write_text('JAVA_VERSION="17.0.1"')
+    nowhere = (tmp_path / "no-channel").as_uri()
+    ended = fresh_pgtla("tools", "install", "java", JAVA_HOME=runtime, PGTLA_CONDA_CHANNEL=nowhere)
+    assert ended.code == 3 and "cannot install openjdk" in ended.err

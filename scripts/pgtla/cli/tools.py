@@ -31,14 +31,21 @@ def command(ctx: click.Context, as_json: bool) -> ExitCode:
 
 @command.command("install")
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
-@click.option("--url", help="For apalache or tlaps: where the release is.")
+@click.option("--url", metavar="URL", help="For apalache or tlaps: where the release is.")
 @click.option("--sha256", metavar="HEX", help="Its checksum, if it is not the pinned release.")
 @json_option
 @click.pass_context
 def install(
     ctx: click.Context, names: tuple[str, ...], url: str | None, sha256: str | None, as_json: bool
 ) -> ExitCode:
-    """Install tools into the cache, for use without a network."""
+    """Install tools into the cache, for use without a network.
+
+    A NAME is java, tlc, apalache, tlaps, postgresql or postgresql=RELEASE.
+
+    \b
+    Example:
+      pgtla tools install java tlc postgresql
+    """
     as_json = as_json or bool(ctx.parent and ctx.parent.params["as_json"])
     if len(names) > 1 and (url or sha256):
         raise click.UsageError("--url and --sha256 go with one NAME.")

@@ -12,6 +12,7 @@ from pgtla.errors import BadInputError, NoVerdictError
 
 _INSTALL_NAME = "openjdk-21"
 _INSTALL_SPEC = "openjdk=21"
+_INSTALL_BIN = "lib/jvm/bin"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def find_java(minimum: int = 11) -> Java | None:
     if on_path := shutil.which("java"):
         candidates.append(Path(on_path))
     if prefix := conda.installed(_INSTALL_NAME):
-        candidates.append(prefix / "lib" / "jvm" / "bin" / "java")
+        candidates.append(prefix / _INSTALL_BIN / "java")
     runtimes = (_identify(candidate.resolve()) for candidate in candidates)
     return next((java for java in runtimes if java and java.release >= minimum), None)
 
@@ -54,6 +55,13 @@ def require_java(minimum: int = 11) -> Java:
     if java is None:
         raise NoVerdictError(f"found no working Java {minimum} or later; set JAVA_HOME")
     return java
+
+
+def require_javac() -> Path:
+    """A Java runtime alone has no compiler; the one that pgtla installs has."""
+    if found := shutil.which("javac", path=require_java().executable.parent):
+        return Path(found)
+    return conda.install(_INSTALL_NAME, [_INSTALL_SPEC]) / _INSTALL_BIN / "javac"
 
 
 @functools.cache

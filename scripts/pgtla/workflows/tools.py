@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgtla import conda
 from pgtla.engines.apalache import tool as apalache
-from pgtla.engines.java import find_java, require_java
+from pgtla.engines.java import find_java, require_javac
 from pgtla.engines.releases import ReleasedTool
 from pgtla.engines.tlaps import tool as tlaps
 from pgtla.engines.tlc.jar import find_jar, require_jar
@@ -46,9 +46,8 @@ def _postgresql() -> Found:
 
 def _apalache() -> Found:
     program = apalache.TOOL.find()
-    if program and not find_java(
-        apalache.JAVA_RELEASE
-    ):  # Asking for its version would install one.
+    # Asking for its version would install a Java.
+    if program and not find_java(apalache.JAVA_RELEASE):
         return [(f"Apalache, which will install Java {apalache.JAVA_RELEASE}", program)]
     return _released(apalache.TOOL)
 
@@ -60,7 +59,7 @@ def _released(tool: ReleasedTool) -> Found:
 _RELEASED = {tool.name: tool for tool in (apalache.TOOL, tlaps.TOOL)}
 
 TOOLS = {
-    "java": Tool(_java, require_java),
+    "java": Tool(_java, require_javac),
     "tlc": Tool(_tlc, require_jar),
     "apalache": Tool(_apalache, apalache.TOOL.install),
     "tlaps": Tool(lambda: _released(tlaps.TOOL), tlaps.TOOL.install),

@@ -3,13 +3,12 @@
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pgtla import conda, files, processes
-from pgtla.engines.java import require_java
+from pgtla import files, processes
+from pgtla.engines.java import require_javac
 from pgtla.engines.tlc.jar import require_jar
 from pgtla.errors import NoVerdictError
 from pgtla.paths import cache_dir
@@ -50,14 +49,7 @@ def compile_overrides(source: Path) -> Path:
     if not classes.is_dir():
         with files.replacing_folder(classes) as folder:
             options = ["--release", "11", "-nowarn", "-proc:none", "-cp", os.fspath(jar.path)]
-            made = processes.run([_javac(), *options, "-d", folder, *sources], timeout=300)
+            made = processes.run([require_javac(), *options, "-d", folder, *sources], timeout=300)
             if made.returncode:
                 raise NoVerdictError(f"cannot compile TLC's trace input:\n{made.output.strip()}")
     return classes
-
-
-def _javac() -> Path:
-    """A Java runtime alone has no compiler."""
-    if found := shutil.which("javac", path=require_java().executable.parent):
-        return Path(found)
-    return conda.install("openjdk-21", ["openjdk=21"]) / "lib" / "jvm" / "bin" / "javac"
