@@ -1,4 +1,4 @@
-"""Reading users' files, and writing to the cache so that nobody sees half of an entry."""
+"""Users' files and output folders, and writing so that nobody sees half of an entry."""
 
 import codecs
 import contextlib
@@ -13,12 +13,16 @@ from typing import Any
 from pgtla.errors import BadInputError
 
 
-def read_text(path: Path) -> str:
-    """A file's text, without byte order mark and with Unix line ends."""
+def read_bytes(path: Path) -> bytes:
     try:
-        content = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise BadInputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_text(path: Path) -> str:
+    """A file's text, without byte order mark and with Unix line ends."""
+    content = read_bytes(path)
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -42,6 +46,23 @@ def read_toml(path: Path, version: int) -> dict[str, Any]:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_writable(folder: Path) -> None:
+    """Refuses a folder that can be neither written to nor made. It leaves nothing behind."""
+    try:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryDirectory(prefix=".pgtla-", dir=nearest).cleanup()
+    except OSError as error:
+        raise BadInputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def require_new_folder(folder: Path) -> None:
+    """The same, and it must be new or empty."""
+    with contextlib.suppress(OSError):  # The second check says what is wrong.
+        if folder.is_file() or any(folder.iterdir()):
+            raise BadInputError(f"{folder} exists and is not an empty folder; name a new one")
+    require_writable(folder)
 
 
 @contextlib.contextmanager
@@ -72,6 +93,23 @@ def replacing_folder(target: Path) -> Iterator[Path]:
         with locked(target.parent / "publish"):
             if target.exists():
                 shutil.move(target, staging / "old")
+            new.rename(target)
+
+
+@contextlib.contextmanager
+def filling_folder(named: Path) -> Iterator[Path]:
+    """An empty folder whose contents go to the user's new or empty one if the block ends well."""
+    require_new_folder(named)
+    target = named.resolve()
+    exists = target.exists()  # Then it stays: it may be a mount point, or a shell may be in it.
+    with staging_folder(target / "new" if exists else target) as staging:
+        new = staging / "new"
+        new.mkdir()
+        yield new
+        if exists:
+            for path in sorted(new.iterdir()):
+                path.rename(target / path.name)
+        else:
             new.rename(target)
 
 

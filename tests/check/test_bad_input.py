@@ -24,10 +24,20 @@ def assert_refused(ended, *parts):
         (["--timeout", "nan"], "not a positive number"),
         (["--engine", "tlaps"], "none of the chosen claims has a check for tlaps"),
         (["Missing.cfg"], "cannot read Missing.cfg"),
+        (["models/claims.toml"], "--claims takes a file"),
     ],
 )
 def test_bad_arguments(counter, arguments, message):
     assert_refused(counter.check(*arguments), message)
+
+
+def test_a_mistyped_command(pgtla):
+    assert_refused(pgtla("chek"), "Did you mean check?")
+
+
+def test_a_report_that_cannot_be_written_is_refused_before_any_check(counter):
+    assert_refused(counter.command("report", "-o", counter.folder / "Steps.tla/site"), "write to")
+    assert not (counter.cache / "results").exists()
 
 
 def test_an_error_is_one_json_object_too(counter):

@@ -8,12 +8,16 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import pytest
+
+PGTLA = Path(sys.executable).with_name("pgtla")
+
 
 def on_a_terminal(model, *arguments, **env):
     merged = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **model.command.env, **env}
     ours, theirs = pty.openpty()
     with subprocess.Popen(
-        [Path(sys.executable).with_name("pgtla"), *arguments],
+        [PGTLA, *arguments],
         env={name: str(value) for name, value in merged.items() if value is not None},
         stdout=theirs,
         stderr=theirs,
@@ -36,6 +40,19 @@ def test_the_shell_completes_claim_ids(counter):
     words = {"COMP_WORDS": "pgtla check counter.h", "COMP_CWORD": 2}
     ended = counter.command(_PGTLA_COMPLETE="bash_complete", **words)
     assert ended.out.split() == ["plain,counter.hasty.in-range"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "closed", "code"), [(["list"], "stdout", 3), (["list", "nothing"], "stderr", 2)]
+)
+def test_a_closed_pipe_does_not_read_as_a_verdict(arguments, closed, code):
+    reader, writer = os.pipe()
+    os.close(reader)
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, closed: writer}
+    buffered = {**os.environ, "PYTHONUNBUFFERED": ""}
+    ended = subprocess.run([PGTLA, *arguments], env=buffered, **streams)
+    os.close(writer)
+    assert ended.returncode == code and not ended.stdout and not ended.stderr
 
 
 def test_version_and_help(pgtla):

@@ -86,17 +86,21 @@ def test_sql_file_without_a_slot_gets_one(captured, judge, tmp_path):
 
 
 def test_pgbench_run(pgtla, judge, tmp_path):
-    ended = pgtla("capture", "pgbench", "--pg", "18.6", "-o", tmp_path, "--", "-n", "-c2", "-t10")
-    assert ended.code == 0, ended.err
+    arguments = ["--pg", "18.6", "-o", ".", "--", "-n", "-c2", "-t10"]
+    folder = tmp_path.stat().st_ino  # A shell that is in it must see the files.
+    ended = pgtla("capture", "pgbench", *arguments, cwd=tmp_path)
+    assert (ended.code, tmp_path.stat().st_ino) == (0, folder), ended.err
+    assert "Captured 1 run" in ended.out and not list(tmp_path.glob(".*"))
     result = judge({"": tmp_path})[""]
     assert (result.verdict, result.unchecked) == ("valid", [])
     assert result.checked["output rows"] == 20 * 6
 
 
-def test_failed_capture_leaves_nothing(pgtla, tmp_path):
+@pytest.mark.parametrize("output", ["work/out", "work"])
+def test_failed_capture_leaves_nothing(pgtla, tmp_path, output):
     (tmp_path / "work").mkdir()
     (spec := tmp_path / "slow.sql").write_text("SELECT pg_sleep(600);")
-    arguments = ["--pg", "18.6", "-o", tmp_path / "work" / "out", "--timeout", "3"]
+    arguments = ["--pg", "18.6", "-o", tmp_path / output, "--timeout", "1"]
     ended = pgtla("capture", spec, *arguments)
     assert (ended.code, list((tmp_path / "work").iterdir())) == (3, [])
     assert "raise --timeout" in ended.err
@@ -108,6 +112,9 @@ def test_failed_capture_leaves_nothing(pgtla, tmp_path):
         (["capture", "lazy-ty", "--pg", "18.6", "-o", "new"], "lazy-tie"),
         (["capture", "lazy-tie", "--pg", "13.1", "-o", "new"], "knows 14 to 18"),
         (["capture", "lazy-tie", "--pg", "18.6", "-o", "."], "not an empty folder"),
+        (["capture", "lazy-tie", "--pg", "18.6", "-o", "notes"], "not an empty folder"),
+        (["capture", "lazy-tie", "--pg", "18.6", "-o", "notes/new"], "cannot write to notes/new"),
+        (["capture", "lazy-tie", "--pg", "18.6", "-o", "new", "--timeout", "nan"], "positive"),
         (["validate", "missing"], "no such file"),
         (["validate", "notes", "--variant", "lazy"], "the variants are"),
     ],

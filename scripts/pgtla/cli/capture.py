@@ -1,11 +1,12 @@
-"""pgtla capture"""
+"""`pgtla capture`."""
 
 import re
+import shlex
 from pathlib import Path
 
 import click
 
-from pgtla.cli.common import json_option, print_json
+from pgtla.cli.common import json_option, pg_option, print_json, seconds_option
 from pgtla.errors import BadInputError, ExitCode
 from pgtla.postgres.installs import find_install
 from pgtla.workflows.areas import AREAS
@@ -15,21 +16,15 @@ from pgtla.workflows.capture import CaptureRequest, capture, find_scenario
 @click.command("capture")
 @click.argument("scenario")
 @click.argument("pgbench_arguments", nargs=-1, metavar="[-- PGBENCH_OPTIONS]")
-@click.option("--pg", required=True, metavar="PG", help="A release (18.6) or an install prefix.")
+@pg_option
 @click.option(
     "-o", "--output", required=True, type=Path, metavar="DIR", help="A new or empty folder."
 )
 @click.option("--setting", "settings", multiple=True, metavar="NAME=VALUE", help="For the server.")
-@click.option("--probe", is_flag=True, help="Also log each change's snapshot (needs a C compiler).")
-@click.option("--keep-wal", is_flag=True, help="Also keep the pg_wal folder.")
+@click.option("--probe", is_flag=True, help="Load the area's probe (needs a C compiler).")
+@click.option("--keep-wal", is_flag=True, help="For decoding, also keep the pg_wal folder.")
 @click.option("--area", type=click.Choice(AREAS), help="Default: the one the scenario names.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=600,
-    show_default=True,
-    metavar="SECONDS",
-)
+@seconds_option("--timeout", 600, "Limit the scenario.")
 @json_option
 def command(
     scenario: str,
@@ -43,10 +38,10 @@ def command(
     timeout: float,
     as_json: bool,
 ) -> ExitCode:
-    """Run a scenario on a throwaway cluster and keep what the server wrote.
+    """Run a scenario, and keep what the server wrote.
 
-    SCENARIO is an isolation-tester spec, a SQL file, the name of one of the project's
-    scenarios, or `pgbench`.
+    It runs on a throwaway cluster. SCENARIO is an isolation-tester spec, a SQL file, a TOML file
+    for smgr or procarray, the name of one of the project's scenarios, or `pgbench`.
 
     \b
     Examples:
@@ -66,7 +61,7 @@ def command(
     else:
         runs = "1 run" if len(captures) == 1 else f"{len(captures)} runs"
         click.echo(f"Captured {runs} on PostgreSQL {request.install.version}.")
-        click.echo(f"Next: pgtla validate {output}")
+        click.echo(f"Next: pgtla validate {shlex.quote(str(output))}")
     return ExitCode.AS_EXPECTED
 
 

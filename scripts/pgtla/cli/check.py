@@ -123,5 +123,7 @@ def _chosen(patterns: Sequence[str], claims_files: Sequence[Path]) -> list[Claim
     for pattern in ids:
         if pattern.endswith(".tla"):
             raise BadInputError(f"{pattern} is a module; name the .cfg file that goes with it")
+        if pattern.endswith(".toml") or "/" in pattern:
+            raise BadInputError(f"{pattern} is no claim's id; --claims takes a file or a folder")
     claims = select(load_claims(claims_files), ids) if ids or not configs else []
     return claims + [claim_for_config(Path(config)) for config in dict.fromkeys(configs)]

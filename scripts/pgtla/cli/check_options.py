@@ -1,25 +1,13 @@
 """Options of the commands that check claims."""
 
-import math
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import get_args
 
 import click
 
 from pgtla.claims.schema import EngineName
-from pgtla.cli.common import claims_option, json_option
+from pgtla.cli.common import Command, claims_option, json_option, seconds_option
 from pgtla.processes import usable_cores
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-
-
-def positive_seconds(
-    ctx: click.Context, param: click.Parameter, seconds: float | None
-) -> float | None:
-    if seconds is not None and not 0 < seconds < math.inf:
-        raise click.BadParameter(f"{seconds:g} is not a positive number of seconds.")
-    return seconds
 
 
 def shard_part(ctx: click.Context, param: click.Parameter, text: str | None) -> slice:
@@ -37,13 +25,7 @@ engine_option = click.option(
     help="The checker to run.",
 )
 deep_option = click.option("--deep", is_flag=True, help="Use the claims' larger bounds.")
-timeout_option = click.option(
-    "--timeout",
-    type=float,
-    metavar="SECONDS",
-    callback=positive_seconds,
-    help="Limit each single run.",
-)
+timeout_option = seconds_option("--timeout", None, "Limit each single run.")
 jobs_option = click.option(
     "--jobs",
     "-j",
@@ -55,6 +37,6 @@ jobs_option = click.option(
 )
 
 
-def running_options(command: _Command) -> _Command:
+def running_options(command: Command) -> Command:
     """--timeout, --jobs, --claims and --json."""
     return timeout_option(jobs_option(claims_option(json_option(command))))

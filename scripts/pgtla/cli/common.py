@@ -1,14 +1,18 @@
 """What all commands share."""
 
 import json
+import math
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from pgtla.errors import PgtlaError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object on stdout."
@@ -27,6 +31,27 @@ claims_option = click.option(
     metavar="PATH",
     help="Read claims from this file or folder, not pgtla's own. Repeatable. [env: PGTLA_CLAIMS]",
 )
+pg_option = click.option(
+    "--pg", required=True, metavar="PG", help="A release (18.6) or an install prefix."
+)
+
+
+def _positive(ctx: click.Context, param: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise click.BadParameter(f"{seconds:g} is not a positive number of seconds.")
+    return seconds
+
+
+def seconds_option(name: str, default: float | None, text: str) -> Callable[[Command], Command]:
+    return click.option(
+        name,
+        type=float,
+        default=default,
+        show_default=True,
+        metavar="SECONDS",
+        callback=_positive,
+        help=text,
+    )
 
 
 def complete_claim(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:

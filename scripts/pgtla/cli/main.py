@@ -1,16 +1,17 @@
 """The `pgtla` command: finds the subcommand, and turns every failure into one message."""
 
+import contextlib
 import importlib
 import os
 import signal
 import sys
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from pgtla.cli.common import print_json
-from pgtla.errors import ExitCode, PgtlaError
+from pgtla.errors import ExitCode, PgtlaError, nearest
 
 # Each is a module of this package with a click command named `command`, which returns its exit
 # code. Only the module of the command that runs is imported.
@@ -35,6 +36,10 @@ class _Interrupted(BaseException):
     """A stop signal. It is no KeyboardInterrupt, which click would report in its own way."""
 
 
+class _PipeClosedError(Exception):
+    """The reader has gone, as `head` does. click would exit with 1, which reads as a verdict."""
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
@@ -44,6 +49,19 @@ class _LazyGroup(click.Group):
             return None
         command: click.Command = importlib.import_module(f"pgtla.cli.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"No such command '{args[0]}'.{nearest(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError as error:
+            raise _PipeClosedError from error
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -62,9 +80,17 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
 
 
 def _fail(message: str, exit_code: ExitCode) -> NoReturn:
-    click.echo(f"pgtla: {message}", err=True)
-    if "--json" in sys.argv[1:]:
-        print_json({"error": message, "exit_code": int(exit_code)})
+    with contextlib.suppress(OSError):
+        click.echo(f"pgtla: {message}", err=True)
+        if "--json" in sys.argv[1:]:
+            print_json({"error": message, "exit_code": int(exit_code)})
+    _exit_quietly(exit_code)
+
+
+def _exit_quietly(exit_code: ExitCode) -> NoReturn:
+    """Python would try once more to write what could not be written, and exit with 120."""
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     sys.exit(exit_code)
 
 
@@ -86,6 +112,8 @@ def main() -> NoReturn:
         _fail(str(error), error.exit_code)
     except (_Interrupted, click.Abort):
         _fail("interrupted; no verdict", ExitCode.NO_VERDICT)
+    except _PipeClosedError:
+        _exit_quietly(ExitCode.NO_VERDICT)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}", ExitCode.NO_VERDICT)

@@ -40,9 +40,10 @@ def command(
     claims_files: tuple[Path, ...],
     as_json: bool,
 ) -> ExitCode:
-    """Show or renew the recorded results of Apalache, TLAPS and deep TLC.
+    """Show or renew the recorded results of slow checks.
 
-    A record is stale once its config or a module has changed in more than comments.
+    Those are the checks of Apalache, TLAPS and TLC with --deep. A record is stale once its config
+    or a module has changed in more than comments.
 
     \b
     Examples:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pgtla import revision
+from pgtla import files, revision
 from pgtla.claims.loading import load_claims, select
 from pgtla.cli.check_options import deep_option, running_options
 from pgtla.cli.check_output import print_problems
@@ -50,7 +50,8 @@ def command(
       pgtla report smgr -o site
     """
     claims = select(load_claims(claims_files), patterns)
-    earlier_files(folder)  # Refuses a wrong folder before the long part.
+    files.require_writable(folder)  # These two refuse a wrong folder before the long part.
+    earlier_files(folder)
     with showing_progress() as observer:
         gathered = gather(claims, RunOptions(jobs, timeout, observer=observer), deep=deep)
     index = write_site(gathered, revision.current(project_root()), folder)

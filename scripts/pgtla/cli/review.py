@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from pgtla.cli.check_options import jobs_option, positive_seconds, shard_part
-from pgtla.cli.common import json_option, print_json
+from pgtla.cli.check_options import jobs_option, shard_part
+from pgtla.cli.common import json_option, print_json, seconds_option
 from pgtla.cli.hunt_options import output_option
 from pgtla.errors import ExitCode
 from pgtla.postgres.installs import find_install
@@ -35,15 +35,7 @@ _PATH = click.Path(path_type=Path)
     help="The patches to build, in their order.",
 )
 @click.argument("more_patches", nargs=-1, type=_PATH, metavar="")
-@click.option(
-    "--budget",
-    type=float,
-    default=240,
-    show_default=True,
-    callback=positive_seconds,
-    metavar="SECONDS",
-    help="For hunting and shrinking; builds come on top.",
-)
+@seconds_option("--budget", 240, "For hunting and shrinking; builds come on top.")
 @click.option(
     "--seed", type=int, default=0, show_default=True, metavar="N", help="Of the schedules."
 )
@@ -75,9 +67,10 @@ def command(
     jobs: int,
     as_json: bool,
 ) -> ExitCode:
-    """Hunt for faults that a patch introduces, with schedules drawn from the specs.
+    """Hunt for faults that a patch introduces.
 
-    Exits with 0 if the patch is clean, 1 if it is faulty, and 3 if that is left open.
+    Runs schedules drawn from the specs on real servers. Exits with 0 if the patch is clean, 1 if
+    it is faulty, and 3 if that is left open.
 
     \b
     Examples:

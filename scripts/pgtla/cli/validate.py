@@ -1,4 +1,4 @@
-"""pgtla validate"""
+"""`pgtla validate`."""
 
 import textwrap
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pgtla.cli.common import json_option, print_json
+from pgtla.cli.common import json_option, print_json, seconds_option
 from pgtla.errors import ExitCode
 from pgtla.workflows.validate import Validation, overall_verdict, validate
 
@@ -23,13 +23,7 @@ _EXIT_CODES = {
 @click.argument("paths", nargs=-1, required=True, type=Path, metavar="DIR|FILE...")
 @click.option("--variant", metavar="NAME", help="The patch that the server has. Default: stock.")
 @click.option("--release", metavar="X.Y", help="The server's release, if the files do not tell.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=600,
-    show_default=True,
-    metavar="SECONDS",
-)
+@seconds_option("--timeout", 600, "Limit TLC's run for each capture.")
 @json_option
 def command(
     paths: tuple[Path, ...], variant: str | None, release: str | None, timeout: float, as_json: bool

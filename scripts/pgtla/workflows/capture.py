@@ -5,11 +5,11 @@ An area plugs in with a module `AREA.capture` that has `capture(request, folder)
 
 import itertools
 import re
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pgtla import files
 from pgtla.errors import BadInputError
 from pgtla.paths import project_root
 from pgtla.postgres.installs import Install
@@ -59,17 +59,6 @@ def area_of(scenario: Path | None) -> str:
 def capture(request: CaptureRequest, output: Path, area: str | None = None) -> list[Path]:
     """The captures written. The output folder appears whole or not at all."""
     module = area_module("capture", area or area_of(request.scenario))
-    try:
-        if output.exists() and (not output.is_dir() or any(output.iterdir())):
-            raise BadInputError(f"{output} exists and is not an empty folder; name a new one")
-        target = output.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staging = tempfile.TemporaryDirectory(prefix=".pgtla-", dir=target.parent)
-    except OSError as error:
-        raise BadInputError(f"cannot write to {output}: {error.strerror}") from error
-    with staging:
-        folder = Path(staging.name, "capture")
-        folder.mkdir()
+    with files.filling_folder(output) as folder:
         module.capture(request, folder)
-        folder.replace(target)
     return sorted(manifest.parent for manifest in output.rglob(MANIFEST_NAME))
