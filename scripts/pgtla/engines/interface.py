@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol, cast
 
-from pgtla.errors import BadInputError, NoVerdictError
+from pgtla.errors import BadInputError
 from pgtla.tla.configs import Config
 from pgtla.tla.counterexamples import Counterexample
 from pgtla.tla.modules import Module
@@ -94,10 +94,4 @@ class Engine(Protocol):
 
 
 def find_engine(name: str) -> Engine:
-    module = f"pgtla.engines.{name}.engine"
-    try:
-        return cast(Engine, importlib.import_module(module))
-    except ModuleNotFoundError as error:
-        if not module.startswith(error.name or module):
-            raise
-        raise NoVerdictError(f"this version of pgtla has no {name} engine") from error
+    return cast(Engine, importlib.import_module(f"pgtla.engines.{name}.engine"))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from pgtla import files
 from pgtla.errors import BadInputError
 from pgtla.source.trees import GitError, Tree, git, scratch_index, written
 
@@ -53,10 +54,7 @@ def _diffs(path: Path) -> list[bytes]:
 
 def _read(path: Path) -> bytes:
     """Bytes, since a patch to a test of encodings is not UTF-8."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise BadInputError(f"cannot read {path}: {error.strerror}") from error
+    content = files.read_bytes(path)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = content.decode("utf-16", "replace").encode()
     content = content.removeprefix(codecs.BOM_UTF8)

@@ -8,6 +8,8 @@ from pgtla.errors import BadInputError
 
 AREAS = ("decoding", "smgr", "procarray")
 DEFAULT_AREA = "decoding"
+# The area whose schedules exercise each folder of specs/. What is common belongs to none.
+AREA_OF_FOLDER = {"xip": "decoding", **{area: area for area in AREAS}}
 
 
 def area_module(job: Literal["capture", "validate", "hunt"], area: str) -> ModuleType:

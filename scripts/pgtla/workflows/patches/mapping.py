@@ -9,11 +9,9 @@ from pgtla.claims.loading import load_claims
 from pgtla.source.functions import OUTSIDE_FUNCTIONS, fingerprints
 from pgtla.source.patches import patched
 from pgtla.source.trees import Tree, snapshot
+from pgtla.workflows.areas import AREA_OF_FOLDER
 from pgtla.workflows.patches.listing import by_file, claim_lines
 from pgtla.workflows.patches.marks import Function, Mirror, mirrors
-
-# The workload that exercises each folder of specs. What is common points to none.
-_WORKLOADS = {"decoding": "decoding", "xip": "decoding", "smgr": "smgr", "procarray": "procarray"}
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def touched(source: Path, patches: Sequence[Path]) -> Touched:
         covered={function: known[function] for function in functions if function in known},
         uncovered=[function for function in functions if function not in known],
         other_files=sorted(changes.keys() - in_c.keys()),
-        areas=frozenset(_WORKLOADS[folder] for folder in folders & _WORKLOADS.keys()),
+        areas=frozenset(AREA_OF_FOLDER[name] for name in folders & AREA_OF_FOLDER.keys()),
     )
 
 
