@@ -1,4 +1,4 @@
-"""The lock-step model's VIEW merges states, and changes no verdict."""
+"""The lock-step model's reductions merge states, and change no verdict."""
 
 import re
 
@@ -9,13 +9,31 @@ from pgtla.paths import project_root
 MODELS = project_root() / "models/decoding"
 
 
-def check(pgtla, folder, config, view, invariants, settings):
-    text = (MODELS / config).read_text().replace("VIEW View", f"VIEW {view}")
-    path = folder / f"{view}.cfg"
-    path.write_text(re.sub("INVARIANTS .*", f"INVARIANTS {invariants}", text))
-    options = [word for setting in settings.split() for word in ("--set", setting)]
-    [result] = pgtla("check", path, "--json", *options).json["claims"]
-    return result
+@pytest.fixture
+def check(pgtla, tmp_path):
+    def run(config, invariants, settings, module="MCLockStep", specification="Spec", view="View"):
+        text = (MODELS / config).read_text()
+        lines = {
+            "module:": module,
+            "SPECIFICATION": specification,
+            "VIEW": view,
+            "INVARIANTS": invariants,
+        }
+        for keyword, names in lines.items():
+            text = re.sub(f"{keyword} .*", f"{keyword} {names}", text)
+        path = tmp_path / f"{view}.cfg"
+        path.write_text(text)
+        options = [word for setting in settings.split() for word in ("--set", setting)]
+        [result] = pgtla("check", path, "--json", *options).json["claims"]
+        return result
+
+    return run
+
+
+def assert_agree(reduced, full, verdict):
+    assert reduced["verdict"] == full["verdict"] == verdict
+    if verdict == "holds":
+        assert reduced["distinct_states"] < full["distinct_states"]
 
 
 @pytest.mark.parametrize(
@@ -27,10 +45,21 @@ def check(pgtla, folder, config, view, invariants, settings):
         ("StreamWriters.cfg", "SameRows Correct Ordered", "MaxRunningXacts=0", "holds"),
     ],
 )
-def test_the_view_changes_no_verdict(pgtla, tmp_path, config, invariants, settings, verdict):
-    reduced = check(pgtla, tmp_path, config, "View", invariants, settings)
-    full = check(pgtla, tmp_path, config, "FullView", invariants, settings)
+def test_the_view_changes_no_verdict(check, config, invariants, settings, verdict):
+    reduced = check(config, invariants, settings)
+    full = check(config, invariants, settings, view="FullView")
 
-    assert reduced["verdict"] == full["verdict"] == verdict
-    if verdict == "holds":
-        assert reduced["distinct_states"] < full["distinct_states"]
+    assert_agree(reduced, full, verdict)
+
+
+@pytest.mark.parametrize(
+    ("repaired", "verdict"), [('{"mark-only-if-streamed"}', "holds"), ("{}", "refuted")]
+)
+def test_lock_step_agrees_with_a_decoder_that_really_lags(check, repaired, verdict):
+    """Stock's fault here shows only if the decoder learns of an abort before it reads it."""
+    question = ("SpillAborts.cfg", "Equivalent Correct Ordered", f"MaxAuto=0 Repaired={repaired}")
+
+    reduced = check(*question)
+    full = check(*question, module="Unreduced", specification="LaggingSpec", view="UnreducedView")
+
+    assert_agree(reduced, full, verdict)

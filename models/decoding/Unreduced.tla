@@ -1,0 +1,66 @@
+----------------------------- MODULE Unreduced -----------------------------
+(***************************************************************************)
+(* The lock-step model with its reductions taken out, to check that they   *)
+(* change no verdict and to measure what they save.                        *)
+(*                                                                         *)
+(*   FollowingSpec  is LockStep's, but keeps the WAL that has been read.   *)
+(*   LaggingSpec    also lets the decoders read at their own pace, one     *)
+(*                  record at a time, against the catalogs and commit log  *)
+(*                  as they are by then.  Nothing is foretold: `doomed`    *)
+(*                  holds the xids that really have aborted.               *)
+(***************************************************************************)
+EXTENDS MCLockStep
+
+VARIABLES
+    wal,        \* every record that was written
+    consumed    \* how many of them the decoders have read
+
+allVars == <<vars, wal, consumed>>
+
+UnreducedView == <<FullView, wal, consumed>>
+
+UnreducedInit == Init /\ wal = <<>> /\ consumed = 0
+
+FollowingNext == Next /\ wal' = wal \o step'.records /\ consumed' = Len(wal')
+
+FollowingSpec == UnreducedInit /\ [][FollowingNext]_allVars
+
+----------------------------------------------------------------------------
+WriteAhead ==
+    /\ BackendStep
+    /\ wal' = wal \o step'.records
+    /\ doomed' = IF Lags /\ step'.action # "commit" THEN doomed \cup (RunningXids(db) \ RunningXids(db')) ELSE doomed
+    /\ UNCHANGED <<decoder, subscriber, ledger, consumed>>
+
+(***************************************************************************)
+(* What the subject can make of a record.  Its caches may spare it every   *)
+(* catalog scan before some LSN, and so hide an abort until then.  A       *)
+(* change that fails has scanned a catalog.                                *)
+(***************************************************************************)
+SubjectAfter(server, rec) ==
+    LET ScanningFrom(first) ==
+            LogicalDecodingProcessRecord(
+                decoder.subject,
+                [server EXCEPT !.aborted = doomed, !.hinted = doomed, !.abortSeenAt = first..rec.end], rec)
+        Possible(first) == {d \in {ScanningFrom(first)} : d.failed /\ d.out # <<>> => Last(d.out).lsn >= first}
+    IN  Let(ScanningFrom(InvalidLsn), LAMBDA always :
+            IF doomed = {} THEN {always}
+            ELSE {always} \cup UNION {Possible(lsn + 1) :
+                                         lsn \in UNION {LsnsIn(replay.merged) : replay \in Members(always.replays)}})
+
+ReadRecord ==
+    /\ consumed < Len(wal)
+    /\ consumed' = consumed + 1
+    /\ \E rec \in {wal[consumed + 1]}, server \in {Server(db.catalog, db.committed)} :
+       \E reference \in {LogicalDecodingProcessRecord(decoder.reference, server, rec)},
+          subject \in SubjectAfter(server, rec) :
+           /\ decoder' = [reference |-> reference, subject |-> subject]
+           /\ ledger' = Record(ledger, rec)
+    /\ \E d \in {decoder'} : subscriber' = [side \in Sides |-> Receive(subscriber[side], d[side].out)]
+    /\ step' = [action |-> "read", records |-> <<>>]
+    /\ UNCHANGED <<db, wal, doomed>>
+
+LaggingNext == IF HasOutput THEN DropOutput /\ UNCHANGED <<wal, consumed>> ELSE WriteAhead \/ ReadRecord
+
+LaggingSpec == UnreducedInit /\ [][LaggingNext]_allVars
+=============================================================================
