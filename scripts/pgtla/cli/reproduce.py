@@ -7,10 +7,10 @@ import click
 
 from pgtla.claims.loading import load_claims, select
 from pgtla.cli.check_options import running_options
-from pgtla.cli.common import complete_claim, print_json, styled
+from pgtla.cli.common import complete_claim, pg_option, print_json, styled
 from pgtla.cli.hunt_options import output_option
 from pgtla.cli.progress import showing_progress
-from pgtla.errors import BadInputError, ExitCode
+from pgtla.errors import BadInputError, ExitCode, NoVerdictError
 from pgtla.postgres.installs import find_install
 from pgtla.workflows.check.scheduling import RunOptions
 from pgtla.workflows.hunt.reproducing import compile_claim, reproduce
@@ -20,7 +20,7 @@ from pgtla.workflows.hunt.scenario_files import output_folder, write_scenario
 
 @click.command("reproduce")
 @click.argument("pattern", metavar="CLAIM", shell_complete=complete_claim)
-@click.option("--pg", required=True, metavar="PG", help="A release (18.6) or an install prefix.")
+@pg_option
 @output_option
 @running_options
 def command(
@@ -32,10 +32,10 @@ def command(
     claims_files: tuple[Path, ...],
     as_json: bool,
 ) -> ExitCode:
-    """Turn a refuted claim's counterexample into a scenario, and run it on a real server.
+    """Run a refuted claim's counterexample on a real server.
 
     Exits with 0 if the server shows the fault, 1 if it does not, and 3 if SQL cannot force the
-    counterexample.
+    counterexample or no client can see its fault.
 
     \b
     Example:
@@ -45,11 +45,17 @@ def command(
     if len(claims) > 1:
         raise BadInputError(f"name one of these claims: {', '.join(c.id for c in claims)}")
     [claim] = claims
-    install, folder = find_install(pg), output_folder(output)
     with showing_progress() as observer:
-        area, schedules = compile_claim(claim, RunOptions(jobs, timeout, observer=observer))
-    result = reproduce(area, schedules, install)
-    scenario = write_scenario(area, result.schedule, folder, claim.id)
+        compiled = compile_claim(claim, RunOptions(jobs, timeout, observer=observer))
+    install, folder = find_install(pg), output_folder(output)
+    if compiled.unseen:
+        scenario = write_scenario(compiled.area, compiled.schedules[0], folder, claim.id)
+        raise NoVerdictError(
+            f"{claim.id} has a scenario that shows no fault by itself: {compiled.unseen}. "
+            f"It was not run, and is in {scenario}"
+        )
+    result = reproduce(compiled, install)
+    scenario = write_scenario(compiled.area, result.schedule, folder, claim.id)
     expected = scenario.with_suffix(".out")
     fault = result.fault
     if as_json:

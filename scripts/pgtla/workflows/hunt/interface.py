@@ -36,6 +36,10 @@ class Fault:
 class CannotForceError(NoVerdictError):
     """A behaviour has no scenario. The message says which step SQL cannot force, and why."""
 
+    @classmethod
+    def at(cls, number: int, step: str, reason: str) -> "CannotForceError":
+        return cls(f'SQL cannot force step {number}, "{step}": {reason}')
+
 
 S = TypeVar("S", bound=Schedule)
 
@@ -46,7 +50,10 @@ class Area(Protocol[S]):
     HANG_SECONDS: float  # A schedule that takes longer than this has hung.
 
     def from_counterexample(self, counterexample: Counterexample) -> Sequence[S]:
-        """One or more ways to force it, the plainest first. Raises CannotForceError."""
+        """One or more ways to force it, the likeliest first. Raises CannotForceError."""
+
+    def unseen(self, counterexample: Counterexample) -> str | None:
+        """Why its scenarios show no fault even on a server that has it, if they do not."""
 
     def draw(self, seed: int, batch: int, stop: threading.Event) -> Sequence[S]:
         """Batch 0, 1, 2… of an endless series, the same for the same arguments.

@@ -1,64 +1,73 @@
 """From a refuted claim to a scenario, and to what a server makes of it."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgtla.claims.schema import Claim
 from pgtla.engines.interface import Question, Verdict
 from pgtla.errors import BadInputError, NoVerdictError
 from pgtla.postgres.installs import Install
 from pgtla.tla.counterexamples import Counterexample
-from pgtla.workflows.areas import AREAS
+from pgtla.workflows.areas import AREA_OF_FOLDER
 from pgtla.workflows.check.checking import check_plans
 from pgtla.workflows.check.planning import plan_claims
 from pgtla.workflows.check.scheduling import RunOptions
 from pgtla.workflows.hunt.benches import FAILURE, Bench
 from pgtla.workflows.hunt.interface import CannotForceError, Fault, Schedule, find_area
 
-_AREA_OF_FOLDER = {"xip": "decoding", **{area: area for area in AREAS}}
+
+@dataclass(frozen=True)
+class Compiled:
+    """The ways to force a claim's counterexamples, the likeliest first."""
+
+    area: str
+    schedules: Sequence[Schedule]
+    unseen: str | None  # why they show no fault even on a server that has it
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    area: str
-    schedule: Schedule  # the one that showed the fault, or else the plainest
+    schedule: Schedule  # the one that showed the fault, or else the likeliest
     fault: Fault | None
     tried: int
 
 
-def scenario_text(question: Question, counterexample: Counterexample) -> str | None:
-    """The plainest scenario for a counterexample, if SQL can force it."""
+def compile_claim(claim: Claim, options: RunOptions) -> Compiled:
+    found = list(_counterexamples(claim, options))
     try:
-        area = find_area(_area_of(question))
-        return area.scenario(area.from_counterexample(counterexample)[0])
-    except CannotForceError:
-        return None
+        return compile_counterexamples(found)
+    except CannotForceError as error:
+        raise CannotForceError(f"{claim.id} has no scenario: {error}") from error
 
 
-def compile_claim(claim: Claim, options: RunOptions) -> tuple[str, list[Schedule]]:
-    """The claim's area, and the ways to force its counterexamples."""
-    area, refusals, schedules = "", [], list[Schedule]()
-    for question, counterexample in _counterexamples(claim, options):
+def compile_counterexamples(found: Iterable[tuple[Question, Counterexample]]) -> Compiled:
+    """Those that a client can see, if there are any. Raises the first refusal if none has SQL."""
+    compiled, refusals = [], []
+    for question, counterexample in found:
         try:
-            area = _area_of(question)
-            schedules += find_area(area).from_counterexample(counterexample)
+            area = find_area(name := _area_of(question))
+            schedules = area.from_counterexample(counterexample)
+            compiled.append(Compiled(name, schedules, area.unseen(counterexample)))
         except CannotForceError as error:
             refusals.append(error)
-    if not schedules:
-        raise CannotForceError(f"{claim.id} has no scenario: {refusals[0]}")
-    return area, schedules
+    if not compiled:
+        raise refusals[0]
+    seen = [each for each in compiled if not each.unseen]
+    if not seen:
+        return compiled[0]
+    return replace(seen[0], schedules=[way for each in seen for way in each.schedules])
 
 
-def reproduce(area: str, schedules: Sequence[Schedule], install: Install) -> Reproduction:
-    with closing(Bench(find_area(area), install, threading.Event())) as bench:
-        for tried, schedule in enumerate(schedules, 1):
+def reproduce(compiled: Compiled, install: Install) -> Reproduction:
+    with closing(Bench(find_area(compiled.area), install, threading.Event())) as bench:
+        for tried, schedule in enumerate(compiled.schedules, 1):
             for fault in bench.run(schedule):
                 if fault.kind == FAILURE:
                     raise NoVerdictError(f"{FAILURE}: {fault.actual}")
-                return Reproduction(area, schedule, fault, tried)
-    return Reproduction(area, schedules[0], None, len(schedules))
+                return Reproduction(schedule, fault, tried)
+    return Reproduction(compiled.schedules[0], None, len(compiled.schedules))
 
 
 def _counterexamples(
@@ -78,6 +87,6 @@ def _counterexamples(
 
 def _area_of(question: Question) -> str:
     for module in question.modules:
-        if area := _AREA_OF_FOLDER.get(module.path.parent.name):
+        if area := AREA_OF_FOLDER.get(module.path.parent.name):
             return area
     raise CannotForceError(f"{question.root} is not built on pgtla's specs")

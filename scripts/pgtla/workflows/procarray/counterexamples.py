@@ -8,31 +8,42 @@ from pgtla.tla.values import State, Value
 from pgtla.workflows.hunt.interface import CannotForceError
 from pgtla.workflows.procarray.schedules import PRIMARY_SESSIONS, STANDBY_SESSIONS, Statement
 
-_LOCK_FREE = "it belongs to a lock-free reuse check, which is a proposal that no server has"
-_PROMOTION = "it lies inside a promotion, where SQL cannot hold the startup process"
 _UNFORCEABLE = {
-    "check counter": _LOCK_FREE,
-    "end redo": _PROMOTION,
-    "expire all": _PROMOTION,
-    "start vacuum": "SQL cannot hold a VACUUM in mid-run",
-    "start horizon": "SQL cannot make a session compute the horizon",
-    "disconnect": "an isolation spec cannot end a session",
+    "check counter": "the backend must stall inside GetSnapshotDataReuse, between its unlocked "
+    "check of xactCompletionCount and its store of MyProc->xmin; and no server has that proposal",
+    "end redo": "a query must run after StartupXLOG has set latestCompletedXid and before it "
+    "calls ExpireAllKnownAssignedTransactionIds, and no statement holds the startup process there",
+    "expire all": "ExpireAllKnownAssignedTransactionIds must run while a backend is inside "
+    "GetNewTransactionId, between advancing nextXid and storing its xid",
+    "start vacuum": "nothing holds a VACUUM in mid-run",
+    "start horizon": "no statement makes a session run ComputeXidHorizons at a chosen moment",
+    "disconnect": "an isolation spec cannot end a session that it has used",
     "assignment": "the primary writes an ASSIGNMENT record only every 64 subtransactions",
 }
 _ENDS = {"committed": "commit", "aborted": "rollback"}
+
+
+def unseen(counterexample: Counterexample) -> str | None:
+    if counterexample.violated == "ReuseHasSameContents":
+        return "the snapshots differ only in subxids beyond xmax, which change no query's rows"
+    return None
 
 
 def statements_of(counterexample: Counterexample) -> list[Statement]:
     states = counterexample.states
     if not {"xacts", "shared", "step"} <= states[0].keys():
         raise CannotForceError(f"{counterexample.module} has no steps that SQL could take")
-    if counterexample.violated == "ReuseHasSameContents":
-        raise CannotForceError("the last step changes only subxip, which no query shows")
+    used: set[Value] = set()
+    taken = []
     for number, state in enumerate(states):
-        did = state["step"]["did"]
+        did, who = state["step"]["did"], state["step"].get("who")
+        if did in ("connect", "disconnect") and who not in used:
+            continue  # A session that has done nothing yet may as well not be there.
         if did in _UNFORCEABLE:
-            raise CannotForceError(f'step {number}, "{did}", cannot be forced: {_UNFORCEABLE[did]}')
-    return list(_on_primary(states) if "my" in states[0] else _on_standby(states))
+            raise CannotForceError.at(number, did, _UNFORCEABLE[did])
+        used.add(who)
+        taken.append(state)
+    return list(_on_primary(taken) if "my" in states[0] else _on_standby(taken))
 
 
 def _on_primary(states: Sequence[State]) -> Iterator[Statement]:

@@ -5,13 +5,13 @@ import threading
 from pgtla.tla.counterexamples import Counterexample
 from pgtla.workflows.hunt.interface import Fault
 from pgtla.workflows.procarray import drawing
-from pgtla.workflows.procarray.counterexamples import statements_of
+from pgtla.workflows.procarray.counterexamples import statements_of, unseen
 from pgtla.workflows.procarray.drawing import draw
 from pgtla.workflows.procarray.running import Runner as runner
 from pgtla.workflows.procarray.scenarios import expected_output, scenario, suffix
 from pgtla.workflows.procarray.schedules import Schedule, answered, probed
 
-__all__ = ["draw", "expected_output", "runner", "scenario", "suffix"]
+__all__ = ["draw", "expected_output", "runner", "scenario", "suffix", "unseen"]
 
 HANG_SECONDS = 60.0
 

@@ -14,6 +14,7 @@ from pgtla.tla.modules import MIRRORED_RELEASE, Module
 from pgtla.workflows.check.results import CheckResult
 from pgtla.workflows.publish.evidence import Evidence
 from pgtla.workflows.publish.folding import fold_scenario
+from pgtla.workflows.publish.sql import Sql
 from pgtla.workflows.records.store import Record
 
 WIDTH = 72
@@ -61,15 +62,27 @@ def citation(evidence: Evidence, revision: Revision) -> list[Block]:
         if timeline := check.timeline():
             which = f" ({check.name})" if len(checks) > 1 else ""
             blocks.append(Block(f"Counterexample{which}", verbatim=render(timeline, WIDTH - 2)))
-    if scenario := evidence.scenario():
-        note = f"not run for this citation; `pgtla reproduce {claim.id} --pg PG` runs it."
-        blocks.append(Block("SQL", note, verbatim=fold_scenario(scenario, WIDTH - 2)))
+    if sql := evidence.sql():
+        blocks.append(_sql(sql, claim.id))
     blocks.append(Block(f"Modelled from PostgreSQL {MIRRORED_RELEASE}", items=_modelled(evidence)))
     tools = dict.fromkeys(check.answer.tool for r in evidence.known for check in r.checks)
     commands = dict.fromkeys(map(evidence.command, evidence.known))
     blocks.append(Block("Tools", "; ".join([*tools, _pgtla(evidence, revision)]) + "."))
     blocks.append(Block("To repeat", verbatim="\n".join(commands)))
     return [block for block in blocks if block.text or block.items or block.verbatim]
+
+
+def _sql(sql: Sql, claim: str) -> Block:
+    if sql.refusal:
+        return Block("SQL", f"none. {sql.refusal}.")
+    if sql.unseen:
+        note = f"the steps of this behaviour. They show no fault by themselves: {sql.unseen}."
+    else:
+        note = (
+            f"not run for this citation; `pgtla reproduce {claim} --pg PG` runs it, and then any "
+            "variations of it."
+        )
+    return Block("SQL", note, verbatim=fold_scenario(sql.scenario, WIDTH - 2))
 
 
 def _recorded(record: Record) -> Block:

@@ -1,6 +1,5 @@
 """All that is known about a claim now."""
 
-import itertools
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from pgtla.workflows.check.checking import check_plans
 from pgtla.workflows.check.planning import plan_claims
 from pgtla.workflows.check.results import ClaimResult
 from pgtla.workflows.check.scheduling import RunOptions
-from pgtla.workflows.hunt.reproducing import scenario_text
+from pgtla.workflows.publish.sql import Sql, sql_for
 from pgtla.workflows.records.store import Record, State, records_of
 
 
@@ -51,11 +50,11 @@ class Evidence:
         """Whether the claim is pgtla's own, and so covered by its commit."""
         return any(map(self.claim.file.resolve().is_relative_to, claims_folders()))
 
-    def scenario(self) -> str | None:
-        """SQL that forces a counterexample on a server, if any can be forced."""
-        checks = (check for result in self.results for check in result.checks)
-        found = ((c.question, c.answer.counterexample) for c in checks if c.answer.counterexample)
-        return next(filter(None, itertools.starmap(scenario_text, found)), None)
+    def sql(self) -> Sql | None:
+        """What forces a counterexample on a server. Only TLC's come from the specs themselves."""
+        checks = (c for result in self.results if result.engine == "tlc" for c in result.checks)
+        found = [(c.question, c.answer.counterexample) for c in checks if c.answer.counterexample]
+        return sql_for(found) if found else None
 
     def command(self, result: ClaimResult) -> str:
         """The command that repeats a result."""

@@ -11,16 +11,17 @@ from pathlib import Path
 from pgtla.postgres.clusters import Sandbox
 from pgtla.readers.smgr.scenario import format_scenario
 from pgtla.workflows.hunt.interface import Fault
-from pgtla.workflows.smgr import drawing
+from pgtla.workflows.smgr import counterexamples, drawing
 from pgtla.workflows.smgr.compiling import compile_schedule, lives_named
-from pgtla.workflows.smgr.lives import Schedule, schedules_for
+from pgtla.workflows.smgr.lives import Schedule
 from pgtla.workflows.smgr.running import require_release, run_scenario, smgr_probe
 from pgtla.workflows.smgr.validate import Violation, violations
 from pgtla.workflows.validate import requests_for
 
 HANG_SECONDS = 180.0
 
-from_counterexample = schedules_for
+from_counterexample = counterexamples.schedules_for
+unseen = counterexamples.unseen
 draw = drawing.draw
 
 _HEADING = """\
