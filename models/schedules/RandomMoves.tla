@@ -2,7 +2,7 @@
 (***************************************************************************)
 (* Long schedules, each drawn from a seed.  Moves picked evenly from all   *)
 (* that there are seldom build anything deep, so a schedule keeps to one   *)
-(* theme, to which it adds two forms of any kind.                          *)
+(* theme, to which it adds two forms of any kind, and now and then a twist.*)
 (***************************************************************************)
 EXTENDS Moves
 
@@ -25,9 +25,9 @@ Theme(opening, length, blocks, actions, inBlocks, alone) ==
     [opening |-> opening, length |-> length, blocks |-> blocks,
      actions |-> Weighted(actions), inBlocks |-> Weighted(inBlocks), alone |-> Weighted(alone)]
 
-TakesXid(who) == Move("statement", who, "xid", NoTable, 0, 0)
-Building      == <<TakesXid(1), Plain("create_slot", 0)>>
-FullSnapshot  == Building \o <<TakesXid(2), Plain("commit", 1)>>
+TakesXid(who)      == Move("statement", who, "xid", NoTable, 0, 0)
+Building(form)     == <<TakesXid(1), Move("create_slot", 0, form, NoTable, 0, 0)>>
+FullSnapshot(form) == Building(form) \o <<TakesXid(2), Plain("commit", 1)>>
 
 Savepoints ==
     Theme(<<>>, 20, 2,
@@ -40,7 +40,7 @@ OwnDdl ==
           [begin |-> 3, statement |-> 12, autocommit |-> 2, rollback_to |-> 2, rollback |-> 1, commit |-> 3,
            running_xacts |-> 1, get |-> 1],
           [insert |-> 8, alter |-> 4, truncate |-> 2, publish |-> 2, rewrite |-> 1, drop_column |-> 1],
-          [insert |-> 4, alter |-> 2, publish |-> 2, vacuum_full |-> 1, replayed_alter |-> 1])
+          [insert |-> 4, alter |-> 2, publish |-> 2, vacuum_full |-> 1])
 
 LargeTransactions ==
     Theme(<<>>, 16, 2,
@@ -62,7 +62,7 @@ Horizon ==
     Theme(<<Move("statement", 1, "set_option", "t1", 0, 0), Move("statement", 2, "insert", "t1", 0, 0)>>, 10, 3,
           [begin |-> 2, statement |-> 2, autocommit |-> 1, commit |-> 4, sweep |-> 4],
           [insert |-> 8, set_option |-> 6, alter |-> 1],
-          [insert |-> 1, set_option |-> 1, replayed_alter |-> 2, elsewhere |-> 2])
+          [insert |-> 1, set_option |-> 1, alter |-> 2, elsewhere |-> 1, prepared_elsewhere |-> 1])
 
 TwoPhase ==
     Theme(<<>>, 20, 3,
@@ -78,18 +78,31 @@ SlotCreation(opening) ==
           [insert |-> 4, alter |-> 4, truncate |-> 1, xid |-> 1],
           [alter |-> 3, truncate |-> 1, insert |-> 2])
 
+(* Rows commit around the point at which the slot takes its snapshot, and are replaced after it. *)
+InitialCopy(opening) ==
+    Theme(opening, 14, 4,
+          [begin |-> 8, statement |-> 4, autocommit |-> 4, commit |-> 6, rollback |-> 1, rollback_to |-> 1,
+           running_xacts |-> 2, read_other_slot |-> 1, get |-> 1, vacuum_catalogs |-> 1],
+          [insert |-> 6, update |-> 2, delete |-> 2, alter |-> 1],
+          [insert |-> 3, update |-> 2, delete |-> 2, alter |-> 1, vacuum_full |-> 1])
+
 Upkeep ==
     Theme(<<>>, 18, 2,
           [begin |-> 2, statement |-> 8, autocommit |-> 6, rollback_to |-> 1, commit |-> 2, running_xacts |-> 3,
            get |-> 2, vacuum_catalogs |-> 2, rewrite_catalogs |-> 1],
           [insert |-> 8, update |-> 2, hot_update |-> 2, delete |-> 2, copy |-> 3, message |-> 3, alter |-> 4, rewrite |-> 1,
            many_subxacts |-> 1],
-          [alter |-> 8, insert |-> 4, notice |-> 4, vacuum_full |-> 2, replayed_alter |-> 4, elsewhere |-> 2,
+          [alter |-> 12, insert |-> 4, notice |-> 4, vacuum_full |-> 2, elsewhere |-> 1, prepared_elsewhere |-> 1,
            many_commits |-> 1])
 
 Themes == <<Savepoints, Savepoints, Savepoints, OwnDdl, OwnDdl, LargeTransactions, LargeTransactions,
-            Restarts, Restarts, Restarts, Horizon, TwoPhase, TwoPhase,
-            SlotCreation(Building), SlotCreation(FullSnapshot), SlotCreation(FullSnapshot), Upkeep>>
+            Restarts, Restarts, Restarts, Horizon, TwoPhase, TwoPhase, Upkeep,
+            SlotCreation(Building("-")), SlotCreation(FullSnapshot("-")), SlotCreation(FullSnapshot("-")),
+            InitialCopy(FullSnapshot("export_snapshot")), InitialCopy(FullSnapshot("use_snapshot"))>>
+
+(* A twist is played once, in the middle of a schedule, where blocks are   *)
+(* open.  Each costs a start of the server, which is why most have none.   *)
+Twists == Weighted([none |-> 56, crash |-> 3, restart |-> 1, wrap_xids |-> 3])
 
 (* The costly forms are the rare ones. *)
 AnyForm ==
@@ -121,6 +134,7 @@ TableFor(g, who, form, tables, dice) ==
         ELSE IF ddl = <<>> THEN Pick(<<tables[1], tables[1], any>>, dice[7])
         ELSE Pick(<<Last(ddl).table, Last(ddl).table, tables[1], any>>, dice[7])
 
+(* test_decoding leaves a PREPARE of the form "nodecode" until it commits. *)
 RandomMove(g, theme, tables, dice) ==
     LET wanted == Pick(theme.actions, dice[1])
         spared == IF g.slot = "full" /\ dice[7] % 4 # 0     \* so that the phase lasts
@@ -136,7 +150,8 @@ RandomMove(g, theme, tables, dice) ==
           [] wanted = "autocommit" ->
                 LET form == Pick(theme.alone, dice[3]) IN Move(wanted, 0, form, TableFor(g, 0, form, tables, dice), 0, 0)
           [] wanted = "rollback_to" -> Move(wanted, who, "-", NoTable, Pick(<<0, 1, 3>>, dice[5]), 0)
-          [] wanted \in {"commit", "rollback", "prepare"} -> Plain(wanted, who)
+          [] wanted = "prepare" -> Move(wanted, who, Pick(<<"-", "-", "-", "nodecode">>, dice[3]), NoTable, 0, 0)
+          [] wanted \in {"commit", "rollback"} -> Plain(wanted, who)
           [] OTHER -> Plain(wanted, 0)
 
 (* A slot is probed as soon as it is ready: the next DDL would renew its snapshot. *)
@@ -147,16 +162,28 @@ Spelled(m, die) ==
     IF m.action # "sweep" THEN <<m>>
     ELSE <<Plain("running_xacts", 0), Plain(Pick(<<"get", "advance">>, die), 0), Plain("vacuum_catalogs", 0)>>
 
+(* In some schedules, every other transaction runs under an origin. *)
+WithOrigin(m, hasOrigins, die) ==
+    [m EXCEPT !.replayed = hasOrigins /\ m.action \in {"statement", "autocommit"} /\ die % 2 = 0]
+
+(* The twist comes at the first chance from a given turn on, and at the last turn at the latest. *)
+Twisted(g, twist, turn, from, last) ==
+    IF /\ twist # "none" /\ turn >= from /\ (OpenBlocks(g) # {} \/ turn = last)
+       /\ \A taken \in Members(g.steps) : taken.action # twist
+    THEN Play(g, Plain(twist, 0)) ELSE g
+
 RandomGame(seed) ==
-    Let(Dice(seed, 6), LAMBDA first :
+    Let(Dice(seed, 9), LAMBDA first :
     Let([Pick(Themes, first[1]) EXCEPT !.inBlocks = @ \o <<Pick(AnyForm, first[2]), Pick(AnyForm, first[3])>>,
                                        !.alone = Append(@, Pick(AnyForm, first[3]))], LAMBDA theme :
     Let(SubSeq(Listed(Tables), 1, Pick(<<2, 3, 4>>, first[4])), LAMBDA tables :
         FoldRange(LAMBDA now, i :
-                      Let(Dice(now.die, 7), LAMBDA dice :
-                      Let(RandomMove(now.game, theme, tables, dice), LAMBDA m :
-                          [game |-> FoldSeq(Advanced, now.game, Spelled(m, dice[3])), die |-> Last(dice)])),
-                  [game |-> Opened(theme, first[5]), die |-> first[6]],
+                      Let(Dice(now.die, 9), LAMBDA dice :
+                      Let(Twisted(now.game, Pick(Twists, first[6]), i, 2 + (first[7] % ((2 * theme.length) \div 3)),
+                                  theme.length), LAMBDA g :
+                      Let(WithOrigin(RandomMove(g, theme, tables, dice), first[8] % 5 = 0, dice[8]), LAMBDA m :
+                          [game |-> FoldSeq(Advanced, g, Spelled(m, dice[3])), die |-> Last(dice)]))),
+                  [game |-> Opened(theme, first[5]), die |-> Last(first)],
                   1, theme.length).game)))
 
 (* If the slot is still waiting, the blocks commit against their xids' order. *)

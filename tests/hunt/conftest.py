@@ -11,8 +11,31 @@ def statement(who, form, table="-", savepoints=0):
     return Move("statement", who, form, table, depth=9, savepoints=savepoints)
 
 
-def alone(form, table):
-    return Move("autocommit", form=form, table=table)
+def alone(form, table="-", replayed=False):
+    return Move("autocommit", form=form, table=table, replayed=replayed)
+
+
+def around_a_stop(*stop):
+    """Block 1 is open and block 2 prepared when the server stops."""
+    first = [alone("insert", "t1"), Move("get"), statement(1, "insert", "t1")]
+    return [*first, statement(2, "insert", "t1"), Move("prepare", 2), *stop, Move("commit", 1)]
+
+
+def around_a_new_slot(form):
+    """Blocks 1 and 2 hold the slot back. Block 3 outlasts them, and block 4 does not."""
+    return [
+        statement(1, "insert", "t1"),
+        Move("create_slot", form=form),
+        statement(2, "delete", "t1"),
+        Move("commit", 1),
+        statement(3, "insert", "t1"),
+        statement(4, "update", "t1", savepoints=1),
+        Move("commit", 4),
+        Move("commit", 2),
+        alone("delete", "t1"),
+        alone("insert", "t2"),
+        alone("truncate", "t2"),
+    ]
 
 
 MOVES = {
@@ -34,7 +57,27 @@ MOVES = {
         statement(2, "set_option", "t1"),
         alone("publish", "t1"),
     ],
-    "foreign": [alone("replayed_alter", "t1"), alone("elsewhere", "-"), alone("insert", "t1")],
+    "foreign": [alone("alter", "t1", replayed=True), alone("elsewhere"), alone("insert", "t1")],
+    "replayed": [
+        Move("statement", 1, "insert", "t1", replayed=True),
+        alone("insert", "t1"),
+        statement(1, "update", "t1"),
+        Move("prepare", 1),
+        alone("prepared_elsewhere"),
+    ],
+    "server crash": around_a_stop(Move("crash")),
+    "saved, then crash": around_a_stop(Move("running_xacts"), Move("crash")),
+    "server restart": around_a_stop(Move("restart")),
+    "export_snapshot": around_a_new_slot("export_snapshot"),
+    "use_snapshot": around_a_new_slot("use_snapshot"),
+    "wraparound": [
+        statement(1, "insert", "t1"),
+        Move("wrap_xids"),
+        alone("alter", "t2"),
+        Move("vacuum_catalogs"),
+        statement(1, "insert", "t2"),
+        alone("insert", "t2"),
+    ],
     # Faults of 18.6, which docs/stock-faults.md describes.
     "crash": [statement(1, "large", "t1", savepoints=1), Move("rollback", 1)],
 }

@@ -10,6 +10,7 @@ from pgtla.workflows.decoding import hunt as hunt_decoding
 from pgtla.workflows.hunt import isolation
 from pgtla.workflows.hunt.decoding import script, slots
 from pgtla.workflows.hunt.decoding.rows import ROW_FORMS
+from pgtla.workflows.hunt.decoding.schedules import Reader
 
 
 def draw(seed, batch):
@@ -33,6 +34,7 @@ def test_batch_has_every_feature(drawn):
         *("publications", "messages", "running-xacts records", "slot creation", "slot restarts"),
         *("two-phase", "TOAST", "fast-forward", "catalog vacuum"),
         *("DDL beside writers", "a second database", "replication origins"),
+        *("server crashes", "server restarts", "initial snapshots", "xid wraparound"),
     }
     assert {move.form for schedule in drawn for move in schedule.moves} >= ROW_FORMS.keys() - {
         "many_rows"
@@ -43,7 +45,8 @@ def test_batch_has_every_feature(drawn):
 def test_isolation_tester_prints_the_expected_output(drawn, stock):
     with sandbox(stock) as box:
         run = hunt_decoding.runner(box)
-        narrowed = [replace(schedule, readers=schedule.readers[:2]) for schedule in drawn[:25]]
+        specs = [schedule for schedule in drawn if hunt_decoding.suffix(schedule) == ".spec"]
+        narrowed = [replace(schedule, readers=schedule.readers[:2]) for schedule in specs[:25]]
         right = [schedule for schedule in narrowed if not run(schedule)]
         assert len(right) > 20
         for schedule in right:
@@ -52,7 +55,7 @@ def test_isolation_tester_prints_the_expected_output(drawn, stock):
 
 
 def test_what_a_slot_must_filter_out_is_noticed_if_it_comes(schedule, stock, monkeypatch):
-    foreign = schedule("foreign")
+    foreign = schedule("foreign", Reader("test_decoding", only_local=True))
     with sandbox(stock) as box:
         run = hunt_decoding.runner(box)
         assert run(foreign) == []

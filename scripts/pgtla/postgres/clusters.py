@@ -113,8 +113,11 @@ class Cluster:
             client_encoding="UTF8",
         )
 
-    def connect(self, database: str = "postgres") -> psycopg.Connection[tuple[Any, ...]]:
-        return psycopg.connect(self.conninfo(database), autocommit=True)
+    def connect(
+        self, database: str = "postgres", *, replication: bool = False
+    ) -> psycopg.Connection[tuple[Any, ...]]:
+        kind = "database" if replication else None
+        return psycopg.connect(self.conninfo(database), autocommit=True, replication=kind)
 
     def configure(self, settings: Mapping[str, str]) -> None:
         """Takes effect at the next start."""
@@ -146,11 +149,11 @@ class Cluster:
 
     def stop(self, mode: Literal["fast", "immediate"] = "fast") -> None:
         """An immediate stop is a crash: the next start runs recovery."""
-        if self._postmaster is None:
+        if (postmaster := self._postmaster) is None:  # A watchdog may be stopping it too.
             return
         with self._running, suppress(subprocess.TimeoutExpired):
-            self._postmaster.send_signal(_STOP_SIGNALS[mode])
-            self._postmaster.wait(60 if mode == "fast" else 10)
+            postmaster.send_signal(_STOP_SIGNALS[mode])
+            postmaster.wait(60 if mode == "fast" else 10)
         self._postmaster = None
 
     def run(

@@ -8,6 +8,8 @@ NULL = "null"
 UNCHANGED = "unchanged-toast-datum"
 MESSAGE_PREFIX = "p"
 REPLAYED_YEAR = 2000  # Its commit time gives a replayed transaction away, even if it comes empty.
+REPLAYED_TIME = f"{REPLAYED_YEAR}-06-01 00:00+00"
+REPLAYED_LSN = "A/B"  # of its commit on the origin's server
 
 Column = tuple[str, str]  # Its name and value. The column `v` is text; the others are integers.
 

@@ -80,7 +80,9 @@ def _readers(dice: random.Random) -> tuple[Reader, ...]:
         # Otherwise 18.6 often crashes in test_decoding's stream_abort, which hides all else.
         at_once = immediate or plugin == "test_decoding"
         prepares = two_phase and plugin == "pgoutput"
-        readers.append(Reader(plugin, memory, prepares, at_once and memory != "buffered"))
+        at_once &= memory != "buffered"
+        only_local = dice.random() < (0.8 if plugin == "test_decoding" else 0.4)
+        readers.append(Reader(plugin, memory, prepares, at_once, only_local, plugin == "pgoutput"))
     first = readers.pop(dice.randrange(len(readers)))
     return (replace(first, two_phase=two_phase), *readers)
 

@@ -11,6 +11,7 @@ from pgtla.workflows.hunt.decoding.schedules import Item, Reader
 from pgtla.workflows.hunt.decoding.script import Script
 from pgtla.workflows.hunt.interface import Fault
 
+SNAPSHOT = "the slot's snapshot"
 ZEROS = "0000000000+"  # the padding of long values
 _ROW = re.compile(r"table [^:]*: \w+:(?: old-key:)? id\[integer\]:\d+")
 _COLUMN = re.compile(r" (\w+)\[")
@@ -26,6 +27,8 @@ class Due:
 def due_to(reader: Reader, script: Script, items: Sequence[Item]) -> list[Due]:
     strict, due = script.schedule.strict, []
     for item in items:
+        if reader.only_local and script.schedule.steps[item.step - 1].move.replayed:
+            continue
         published = {item.exactly} if strict else item.published
         if reader.plugin == "test_decoding":
             published = {True}
@@ -49,8 +52,17 @@ def judge(
         return fault(reader, "a PREPARE is missing", expected, "COMMIT PREPARED alone")
     if difference := _difference(*_settled(due, received)):
         return fault(reader, *difference)
-    if is_last and (received.prepared or any(received.spool.values())):
+    if is_last and (received.prepared or received.spool):
         return fault(reader, "a transaction never ends", "its commit or abort", "nothing")
+    return None
+
+
+def judge_snapshot(due: Sequence[str], seen: Sequence[str]) -> Fault | None:
+    """Rows that are in neither the snapshot nor the slot are lost; those in both come twice."""
+    if missing := sorted(Counter(due) - Counter(seen)):
+        return Fault(SNAPSHOT, "the slot's snapshot lacks a row", missing[0], "nothing")
+    if extra := sorted(Counter(seen) - Counter(due)):
+        return Fault(SNAPSHOT, "the slot's snapshot has a row too many", "nothing", extra[0])
     return None
 
 

@@ -76,6 +76,8 @@ def read_text(received: Received, rows: Iterable[tuple[int, str]]) -> None:
         elif line.startswith("streaming "):
             if " prefix: " not in line or _OWN_MESSAGE in line:
                 received.add(xid, xid, UNSEEN)
+        elif line.startswith("opening a streamed"):
+            received.spool.setdefault(xid, [])
         elif line.startswith("aborting streamed"):  # A subtransaction's xid has no spool.
             received.abort(xid, xid)
         elif _REPLAYED in line:
@@ -93,6 +95,7 @@ def read_binary(received: Received, rows: Iterable[tuple[int, bytes]]) -> None:
             subxid, body = int.from_bytes(body[:4]), body[4:]
         if kind in "SE":
             in_block = kind == "S"
+            received.spool.setdefault(xid, [])
         elif kind in "CcPpKr":
             received.end(kind, xid)
         elif kind == "A":

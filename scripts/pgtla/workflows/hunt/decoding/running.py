@@ -1,9 +1,9 @@
-"""Running schedules, one after another, on one server."""
+"""Running schedules, one after another, and judging what their readers get."""
 
 import re
-import select
 import struct
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import psycopg
@@ -11,78 +11,64 @@ import psycopg
 from pgtla.errors import NoVerdictError
 from pgtla.postgres.clusters import Sandbox
 from pgtla.workflows.hunt.decoding import slots
-from pgtla.workflows.hunt.decoding.judging import due_to, fault, judge
+from pgtla.workflows.hunt.decoding.auditing import audited
+from pgtla.workflows.hunt.decoding.creating import Creation
+from pgtla.workflows.hunt.decoding.judging import due_to, fault, judge, judge_snapshot
 from pgtla.workflows.hunt.decoding.receiving import Received, read_binary, read_text
-from pgtla.workflows.hunt.decoding.schedules import CALLS, Item, Reader, Schedule
+from pgtla.workflows.hunt.decoding.schedules import (
+    CALLS,
+    SNAPSHOT_FORMS,
+    STOPS,
+    Item,
+    Reader,
+    Schedule,
+)
 from pgtla.workflows.hunt.decoding.script import FLUSH, OTHER, OTHER_SLOT, Command, Script
+from pgtla.workflows.hunt.decoding.servers import SETTINGS, WALSENDER, Server, Wrapping
 from pgtla.workflows.hunt.interface import Fault
 
-Connection = psycopg.Connection[tuple[Any, ...]]
-
-SETTINGS = {
-    "wal_level": "logical",
-    "max_prepared_transactions": "10",
-    "full_page_writes": "off",
-    "jit": "off",
-    "wal_init_zero": "off",
-    "temp_file_limit": "1GB",  # A faulty decoder may never stop sending.
-    "shared_buffers": "16MB",  # Every checkpoint and DROP goes through them all.
-    "checkpoint_timeout": "1d",
-    "log_checkpoints": "off",
-    # A slot's creator waits for its own running-xacts records to be flushed.
-    "wal_writer_delay": "5ms",
-    "wal_writer_flush_after": "0",
-}
 _VACUUM_EVERY = 40
-# Before these releases pgoutput leaks cache callbacks, until the session has no more.
-_LEAK_FIXED_IN = {14: 8, 15: 3}
 
 
-class Server:
-    """Its sessions stay open from one schedule to the next."""
-
+class Runner:
     def __init__(self, box: Sandbox) -> None:
-        self.major, minor = map(int, box.install.version.split("."))
-        self.leaks_callbacks = minor < _LEAK_FIXED_IN.get(self.major, 0)
-        self._cluster = box.initdb("primary", SETTINGS)
-        self._cluster.start()
-        self._sessions: dict[str, Connection] = {}
+        self._box = box
+        self._server = Server(box.initdb("primary", SETTINGS))
         self._runs = 0
 
+    @cached_property
+    def _wrapping(self) -> Wrapping:
+        return Wrapping(self._box)
+
     def __call__(self, schedule: Schedule) -> list[Fault]:
+        if schedule.has("wrap_xids"):
+            with self._wrapping.server() as server:
+                return _Run(server, Script(schedule)).faults()
         self._runs += 1
         if self._runs % _VACUUM_EVERY == 0:
-            self.execute(OTHER, "VACUUM")
-        return _Run(self, Script(schedule)).faults()
-
-    def session(self, name: str, settings: Sequence[str] = ()) -> Connection:
-        if name not in self._sessions:
-            connection = self._sessions[name] = self._cluster.connect()
-            connection.prepare_threshold = None
-            for setting in settings:
-                connection.execute(setting.encode())
-        return self._sessions[name]
-
-    def execute(self, name: str, sql: str) -> psycopg.Cursor[tuple[Any, ...]]:
-        return self.session(name).execute(sql.encode())
-
-    def disconnect(self, name: str) -> None:
-        self._sessions.pop(name).close()
+            self._server.execute(OTHER, "VACUUM")
+        return _Run(self._server, Script(schedule)).faults()
 
 
 class _Run:
     def __init__(self, server: Server, script: Script) -> None:
         self._server, self._script = server, script
         readers = [reader.on_release(server.major) for reader in script.schedule.readers]
+        if server.major < 15 and script.schedule.has(*SNAPSHOT_FORMS):  # It has no TWO_PHASE.
+            readers = [replace(reader, two_phase=False) for reader in readers]
         self._readers = {f"slot{number}": reader for number, reader in enumerate(readers)}
-        self._prepared: dict[str, dict[int, list[str]]] = {slot: {} for slot in self._readers}
+        # By slot and confirming step: the transactions that its client held prepared by then.
+        self._prepared: dict[tuple[str, int], dict[int, list[str]]] = {}
         self._faults: dict[str, Fault] = {}
-        self._due: list[tuple[Item, ...]] = []
+        self._snapshot_fault: Fault | None = None
+        self._in_snapshot: list[Item] = []
+        self._due: dict[int, tuple[Item, ...]] = {}  # by the step that committed it
+        self._creation: Creation | None = None
         self._is_ready = script.has_slot
-        self._is_creating = self._is_copied = False
+        self._is_copied = False
 
     def faults(self) -> list[Fault]:
-        """The first fault of each reader, the plainest reader's first."""
+        """The first fault of the snapshot and of each reader, the plainest reader's first."""
         execute, script = self._server.execute, self._script
         execute(OTHER, "; ".join(script.setup))
         if script.has_other_slot:
@@ -91,43 +77,53 @@ class _Run:
             execute(OTHER, slots.create("slot0", self._readers["slot0"]))
         for command in script.commands:
             self._take(command)
+        if self._creation and script.schedule.has(*SNAPSHOT_FORMS):  # The snapshot is unread.
+            self._server.disconnect(WALSENDER)
         execute(OTHER, "; ".join([slots.DROP_ALL, *script.teardown]))
-        return [self._faults[s] for s in sorted(self._faults, key=lambda s: self._readers[s].order)]
+        ordered = sorted(self._faults, key=lambda slot: self._readers[slot].order)
+        return [*filter(None, [self._snapshot_fault]), *(self._faults[slot] for slot in ordered)]
 
     def _take(self, command: Command) -> None:
-        action = command.step.move.action
+        move = command.step.move
         if command.needs_flush:
             self._server.execute(OTHER, FLUSH)
-        if action == "create_slot":
-            creator = self._server.session("creator").pgconn
-            creator.send_query(slots.create("slot0", self._readers["slot0"]).encode())
-            self._is_creating = True
-        elif action in CALLS:
-            self._call(action, is_last=command is self._script.commands[-1])
+        if move.action == "create_slot":
+            self._creation = Creation(self._server, move.form, self._readers["slot0"])
+        elif move.action in CALLS:
+            self._call(command)
+        elif move.action in STOPS:
+            self._restart(crashes=move.action == "crash")
+        elif move.action == "read_snapshot":
+            self._read_snapshot(command.step.tables)
         else:
-            self._server.execute(command.session, command.sql)
-        if self._is_ready and action != "prepare" and command.step.due:
-            self._due.append(command.step.due)
-        if self._is_creating and action in ("create_slot", "commit", "rollback"):
-            self._let_creator_run()
+            for sql in filter(None, (command.before, command.sql, command.after)):
+                self._server.execute(command.session, sql)
+        if move.action != "prepare" and command.step.due:
+            if self._is_ready:
+                self._due[command.number] = command.step.due
+            else:
+                self._in_snapshot += command.step.due
+        may_go_on = move.action in ("create_slot", "commit", "rollback", *STOPS)
+        if self._creation and may_go_on and not self._is_ready:
+            self._is_ready = self._creation.finishes()
 
-    def _let_creator_run(self) -> None:
-        """Until it has finished, or waits for a transaction."""
-        creator = self._server.session("creator").pgconn
-        is_blocked = f"SELECT pg_blocking_pids({creator.backend_pid}) <> '{{}}'"
-        while creator.is_busy():
-            if select.select([creator.socket], [], [], 0.001)[0]:
-                creator.consume_input()
-            elif self._server.execute(OTHER, is_blocked).fetchall()[0][0]:
-                return
-        while result := creator.get_result():
-            if result.status != psycopg.pq.ExecStatus.TUPLES_OK:
-                raise NoVerdictError(f"creating a slot failed: {result.get_error_message()}")
-        self._is_creating, self._is_ready = False, True
+    def _restart(self, crashes: bool) -> None:
+        """A server may wait for more transactions than the model does. It then starts anew."""
+        self._server.restart(crashes)
+        was_creating, self._creation = self._creation and not self._is_ready, None
+        if was_creating:
+            self._server.session(WALSENDER)
+            self._creation = Creation(self._server, "-", self._readers["slot0"])
 
-    def _call(self, call: str, is_last: bool) -> None:
-        if not self._is_ready:  # A server may wait for more transactions than the model does.
-            if is_last:
+    def _read_snapshot(self, tables: frozenset[str]) -> None:
+        if self._creation and self._is_ready:
+            due = self._script.rows_after(self._in_snapshot, tables)
+            self._snapshot_fault = judge_snapshot(due, self._creation.read_snapshot(tables))
+            self._creation = None
+
+    def _call(self, command: Command) -> None:
+        if not self._is_ready:
+            if command is self._script.commands[-1]:
                 raise NoVerdictError("creating a slot blocks, though every transaction has ended")
             return
         if not self._is_copied:
@@ -135,21 +131,20 @@ class _Run:
             self._server.execute(OTHER, "; ".join(copies))
             self._is_copied = True
         for slot, reader in self._readers.items():
-            if slot not in self._faults and (found := self._read(call, slot, reader, is_last)):
+            if slot not in self._faults and (found := self._read(command, slot, reader)):
                 self._faults[slot] = found
-        if call != "peek":
-            self._due = []
 
-    def _read(self, call: str, slot: str, reader: Reader, is_last: bool) -> Fault | None:
-        settings = slots.memory_settings(reader)
+    def _read(self, command: Command, slot: str, reader: Reader) -> Fault | None:
+        call, settings = command.step.move.action, slots.memory_settings(reader)
         session = self._server.session(name := "; ".join(settings), settings)
         changes = slots.changes(call, slot, reader, self._script.schedule)
         try:
             if call == "advance":
                 session.execute(slots.advance(slot).encode())
-                self._prepared[slot] = {}
                 return None
-            query = f"SELECT xid::text::int, data FROM {changes}"
+            query = f"SELECT xid::text::bigint, data, NULL FROM {changes}"
+            if reader.audits:
+                query = f"SELECT xid::text::bigint, data, flaw FROM ({audited(changes, reader)}) a"
             rows: list[Any] = session.execute(query.encode(), binary=True).fetchall()
         except (psycopg.Error, UnicodeDecodeError) as error:
             if session.broken:
@@ -161,12 +156,26 @@ class _Run:
         if self._server.leaks_callbacks and reader.plugin == "pgoutput":
             self._server.disconnect(name)
 
-        received = Received(dict(self._prepared[slot]))
         try:
-            (read_text if reader.plugin == "test_decoding" else read_binary)(received, rows)
+            found = self._judge(command, slot, [row[:2] for row in rows])
         except (ValueError, IndexError, struct.error):
             return fault(reader, "the output is malformed", "the plugin's protocol", "other bytes")
-        if call == "get":
-            self._prepared[slot] = received.prepared
-        due = [due_to(reader, self._script, items) for items in self._due]
-        return judge(reader, due, received, is_last)
+        return found or next((_flawed(reader, data, flaw) for _, data, flaw in rows if flaw), None)
+
+    def _judge(self, command: Command, slot: str, messages: list[Any]) -> Fault | None:
+        """The slot may have stood in several places. A fault is that of the one that fits best."""
+        reader, misfits = self._readers[slot], []
+        for since in sorted(command.step.since, reverse=True):
+            received = Received(dict(self._prepared.get((slot, since), {})))
+            (read_text if reader.plugin == "test_decoding" else read_binary)(received, messages)
+            self._prepared[slot, command.number] = received.prepared
+            due = [due_to(reader, self._script, txn) for n, txn in self._due.items() if n > since]
+            if not (found := judge(reader, due, received, command is self._script.commands[-1])):
+                return None
+            misfits.append((abs(sum(map(len, due)) - sum(map(len, received.applied))), found))
+        return min(misfits, key=lambda misfit: misfit[0])[1]
+
+
+def _flawed(reader: Reader, message: bytes, flaw: str) -> Fault:
+    actual = f"{flaw}, in a message of type {chr(message[0])}"
+    return fault(reader, f"a transaction comes with {flaw}", "no such message", actual)

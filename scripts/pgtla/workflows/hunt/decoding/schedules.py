@@ -6,6 +6,9 @@ from typing import Literal
 
 NO_TABLE = "-"
 CALLS = ("get", "peek", "advance")
+STOPS = ("crash", "restart")
+SNAPSHOT_FORMS = ("export_snapshot", "use_snapshot")
+ELSEWHERE_FORMS = ("elsewhere", "prepared_elsewhere")
 
 Plugin = Literal["test_decoding", "pgoutput"]
 Memory = Literal["buffered", "spilled", "streamed"]
@@ -21,6 +24,7 @@ class Move:
     table: str = NO_TABLE
     depth: int = 0
     savepoints: int = 0
+    replayed: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Step:
     finds: int = 0
     makes: int | None = None
     publishes: bool = False
+    since: frozenset[int] = frozenset()  # A call gives what has come due after one of these steps.
+    tables: frozenset[str] = frozenset()  # that are read with the slot's snapshot
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class Reader:
     memory: Memory = "buffered"
     two_phase: bool = False
     immediate: bool = False  # Every change is spilled or streamed, however small.
+    only_local: bool = False  # It asks for nothing that ran under an origin.
+    audits: bool = False  # It checks the fields of pgoutput's begin, commit and prepare messages.
 
     @property
     def place(self) -> str:
@@ -69,7 +77,12 @@ class Reader:
     def on_release(self, major: int) -> "Reader":
         """The reader without what the release lacks."""
         two_phase = self.two_phase and (major >= 15 or self.plugin == "test_decoding")
-        return replace(self, two_phase=two_phase, immediate=self.immediate and major >= 16)
+        only_local = self.only_local and (major >= 16 or self.plugin == "test_decoding")
+        immediate = self.immediate and major >= 16
+        return replace(self, two_phase=two_phase, only_local=only_local, immediate=immediate)
+
+
+OPTIONS = ("two_phase", "immediate", "only_local", "audits")  # of a reader
 
 
 _FEATURES = {
@@ -82,8 +95,11 @@ _FEATURES = {
     "advance": "fast-forward",
     "vacuum_catalogs": "catalog vacuum",
     "rewrite_catalogs": "catalog rewrites",
-    "replayed_alter": "replication origins",
-    "elsewhere": "a second database",
+    "crash": "server crashes",
+    "restart": "server restarts",
+    "wrap_xids": "xid wraparound",
+    "read_snapshot": "initial snapshots",
+    **dict.fromkeys(ELSEWHERE_FORMS, "a second database"),
     "set_option": "DDL beside writers",
     "switch_wal": "WAL segment switches",
     "publish": "publications",
@@ -120,7 +136,11 @@ class Schedule:
 
     @property
     def has_messages(self) -> bool:
-        return self.has("message", "notice", "elsewhere")
+        return self.has("message", "notice", *ELSEWHERE_FORMS)
+
+    @cached_property
+    def has_origins(self) -> bool:
+        return any(move.replayed for move in self.moves)
 
     @cached_property
     def tables(self) -> list[str]:
@@ -129,26 +149,39 @@ class Schedule:
     @property
     def size(self) -> int:
         moves = sum(
-            4 + 2 * move.savepoints + (move.form not in ("-", "insert", "alter", "xid"))
+            4
+            + 2 * move.savepoints
+            + (move.form not in ("-", "insert", "alter", "xid"))
+            + move.replayed
             for move in self.moves
         )
-        readers = sum(1 + sum(r.order) + r.two_phase + r.immediate for r in self.readers)
+        readers = sum(
+            1 + sum(reader.order) + sum(getattr(reader, option) for option in OPTIONS)
+            for reader in self.readers
+        )
         return moves + readers
 
     @property
     def features(self) -> frozenset[str]:
         found = {_FEATURES[word] for word in self._words & _FEATURES.keys()}
+        if self.has_origins:
+            found.add("replication origins")
         if any(move.savepoints for move in self.moves):
             found.add("savepoints")
         if sum(move.action in ("get", "advance") for move in self.moves) > 1:
             found.add("slot restarts")
         open_blocks: set[int] = set()
+        prepared: set[int] = set()
         for step in self.steps:
             move = step.move
             if move.action == "statement":
                 open_blocks.add(move.who)
             elif move.action in ("commit", "rollback"):
                 open_blocks.discard(move.who)
+            elif move.action == "prepare":
+                prepared.add(move.who)
+            elif move.action in STOPS:
+                open_blocks &= prepared
             if step.makes is not None and move.action == "statement":
                 found.add("own DDL")
             if step.makes is not None and open_blocks - {move.who}:

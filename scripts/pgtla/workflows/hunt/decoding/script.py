@@ -1,11 +1,25 @@
 """A schedule as SQL: its setup, what each session runs, and the changes that each step makes."""
 
 import itertools
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from pgtla.workflows.hunt.decoding.changes import MESSAGE_PREFIX, REPLAYED_YEAR, Change
+from pgtla.workflows.hunt.decoding.changes import (
+    MESSAGE_PREFIX,
+    REPLAYED_LSN,
+    REPLAYED_TIME,
+    Change,
+)
 from pgtla.workflows.hunt.decoding.rows import KEY_FUNCTION, ROW_FORMS, Table
-from pgtla.workflows.hunt.decoding.schedules import CALLS, Item, Move, Schedule, Step
+from pgtla.workflows.hunt.decoding.schedules import (
+    CALLS,
+    ELSEWHERE_FORMS,
+    STOPS,
+    Item,
+    Move,
+    Schedule,
+    Step,
+)
 
 OTHER = "other"  # the session for all that is outside transaction blocks
 OTHER_SLOT = "older"
@@ -31,6 +45,8 @@ _TRUNCATIONS = {
 _CHORES = {
     "running_xacts": "CHECKPOINT",
     "switch_wal": "SELECT true AS done FROM pg_switch_wal()",
+    "wrap_xids": "DO $$ BEGIN WHILE pg_current_xact_id()::xid::text::bigint > 2 ^ 31 "
+    "LOOP COMMIT; END LOOP; END $$",
     "vacuum_catalogs": "VACUUM (TRUNCATE off) pg_class, pg_attribute, pg_publication_rel",
     "rewrite_catalogs": "VACUUM FULL pg_class, pg_publication_rel",
     "read_other_slot": "SELECT count(*) >= 0 AS done "
@@ -40,13 +56,15 @@ _CHORES = {
 
 @dataclass(frozen=True)
 class Command:
-    """A step's SQL. Those that make or read the slots have none, as it depends on the reader."""
+    """A step's SQL. Stops have none, nor have those on the slots, as it depends on the reader."""
 
     number: int
     step: Step
     session: str
     sql: str
     needs_flush: bool = False
+    before: str = ""  # statements of their own, in the same session
+    after: str = ""
 
 
 class Script:
@@ -54,12 +72,14 @@ class Script:
         self.schedule = schedule
         self.has_other_slot = schedule.has("read_other_slot")
         self.has_slot = not schedule.has("create_slot")
-        self._has_origin = schedule.has("replayed_alter")
-        self.setup = [_origin("create('upstream')")] * self._has_origin
+        self.setup: list[str] = []
+        self._origins: list[str] = []
+        self._first_rows: list[Change] = []
         self._objects: dict[str, list[str]] = {"PUBLICATION": [], "TABLE": [], "FUNCTION": []}
         self._shapes = {(name, 0): self._create_table(name) for name in schedule.tables}
         self._sessions: dict[int, str] = {}  # of the open blocks that are not prepared
         self._depths: dict[int, int] = {}
+        self._gids: dict[int, str] = {}
         self._writers: set[int] = set()
         self._is_flushed = True
         self.commands = [self._command(*each) for each in enumerate(schedule.steps, 1)]
@@ -67,7 +87,7 @@ class Script:
     @property
     def teardown(self) -> list[str]:
         drops = [f"DROP {kind} {', '.join(all_)}" for kind, all_ in self._objects.items() if all_]
-        return drops + [_origin("drop('upstream')")] * self._has_origin
+        return drops + [_origin(f"drop('{name}')") for name in self._origins]
 
     def changes(self, item: Item) -> list[Change]:
         """What the item's step must be decoded as."""
@@ -77,6 +97,15 @@ class Script:
         if move.form in _TRUNCATIONS:
             return [Change("TRUNCATE", move.table, option=_TRUNCATIONS[move.form][1])]
         return [Change(move.form.upper(), f"m{item.step}")]
+
+    def rows_after(self, items: Iterable[Item], tables: Collection[str]) -> list[str]:
+        """Each row's table and id, once these have committed. None may truncate these tables."""
+        rows: set[str] = set()
+        for change in itertools.chain(self._first_rows, *map(self.changes, items)):
+            if change.subject in tables:
+                rows -= {f"{change.subject} {row}" for _, row in change.old[:1]}
+                rows |= {f"{change.subject} {row}" for _, row in change.new[:1]}
+        return sorted(rows)
 
     def _create(self, kind: str, name: str, *statements: str) -> None:
         if name not in self._objects[kind]:
@@ -109,17 +138,33 @@ class Script:
 
     def _command(self, number: int, step: Step) -> Command:
         move = step.move
-        if move.action in (*CALLS, "create_slot", "read_other_slot"):
+        if move.action == "read_snapshot":
+            return Command(number, step, OTHER, "")
+        if move.action in STOPS:
+            self._sessions.clear()
+        if move.action in (*CALLS, *STOPS, "create_slot", "read_other_slot"):
             needs_flush = not self._is_flushed and move.action != "create_slot"
             self._is_flushed = True
             return Command(number, step, OTHER, _CHORES.get(move.action, ""), needs_flush)
+        was_open = move.who in self._sessions
         session, sql = self._sql(number, step)
         self._is_flushed = self._flushes(move)
-        return Command(number, step, session, sql)
+        before = self._replay(session) if move.replayed and not was_open else ""
+        ends = move.replayed and move.who not in self._sessions
+        after = _origin("session_reset()") if ends else ""
+        return Command(number, step, session, sql, before=before, after=after)
+
+    def _replay(self, session: str) -> str:
+        """As an apply worker would. An origin serves one session at a time."""
+        if (name := f"upstream_{session}") not in self._origins:
+            self._origins.append(name)
+            self.setup.append(_origin(f"create('{name}')"))
+        dated = _origin(f"xact_setup('{REPLAYED_LSN}', '{REPLAYED_TIME}')")
+        return _origin(f"session_setup('{name}')") + f"; {dated}"
 
     def _flushes(self, move: Move) -> bool:
         if move.action == "autocommit":
-            return move.form not in ("xid", "notice", "elsewhere")
+            return move.form not in ("xid", "notice", *ELSEWHERE_FORMS)
         if move.action == "commit":
             return move.who in self._writers
         return move.action in ("running_xacts", "prepare")
@@ -137,10 +182,11 @@ class Script:
             name = f"sp{move.depth + 1}"
             return self._sessions[move.who], f"ROLLBACK TO {name}; RELEASE {name}"
         if move.action == "prepare":
-            return self._sessions.pop(move.who), f"PREPARE TRANSACTION 'p{move.who}'"
+            gid = self._gids[move.who] = f"p{move.who}" + "_nodecode" * (move.form == "nodecode")
+            return self._sessions.pop(move.who), f"PREPARE TRANSACTION '{gid}'"
         if move.who in self._sessions:
             return self._sessions.pop(move.who), move.action.upper()
-        return OTHER, f"{move.action.upper()} PREPARED 'p{move.who}'"
+        return OTHER, f"{move.action.upper()} PREPARED '{self._gids[move.who]}'"
 
     def _in_block(self, number: int, step: Step) -> tuple[str, str]:
         move, parts = step.move, []
@@ -163,6 +209,7 @@ class Script:
         if form := ROW_FORMS.get(word):
             if form.finds_row:
                 self.setup.append(self._shapes[name, 0].insert(number))
+                self._first_rows.append(self._shapes[name, 0].inserted(number))
             return form.write(self._shapes[name, step.finds], number, form.length)[0]
         if step.makes is not None:
             sql, self._shapes[name, step.makes] = _ddl(
@@ -182,13 +229,9 @@ class Script:
                 return f"DO $$ BEGIN {loop}; END $$"
             case "message" | "notice":
                 return f"SELECT true AS done FROM {_message(number, word == 'message')}"
-            case "elsewhere":
+            case "elsewhere" | "prepared_elsewhere":
                 self._create("FUNCTION", "in_template1", _ELSEWHERE)
-                return (
-                    "SELECT true AS done FROM in_template1($$BEGIN; CREATE TABLE t0 (id int); "
-                    f"INSERT INTO t0 VALUES ({number}); DROP TABLE t0; "
-                    f"SELECT {_message(number, True)}, {_message(number, False)}; COMMIT$$)"
-                )
+                return f"SELECT true AS done FROM in_template1($${_every_change(number, word)}$$)"
             case "analyze":
                 return self._analyze(f"empty{number}", has_xid)
             case "lock":
@@ -227,11 +270,18 @@ def _ddl(word: str, table: Table, version: int) -> tuple[str, Table]:
         return sql, replace(table, added=table.added[1:])
     rewriting = " DEFAULT random()" if word == "rewrite" else ""
     sql = f"ALTER TABLE {table.name} ADD COLUMN c{version} int{rewriting}"
-    if word == "replayed_alter":  # as an apply worker would run it; test_decoding filters it out
-        setup, reset = _origin("session_setup('upstream')"), _origin("session_reset()")
-        dated = _origin(f"xact_setup('0/1', '{REPLAYED_YEAR}-06-01')")
-        sql = f"BEGIN; {setup}; {dated}; {sql}; COMMIT; {reset}"
     return sql, replace(table, added=(*table.added, f"c{version}"))
+
+
+def _every_change(number: int, word: str) -> str:
+    """A transaction with each kind of record that names its database."""
+    ending = "COMMIT" if word == "elsewhere" else "PREPARE TRANSACTION 'p0'; COMMIT PREPARED 'p0'"
+    return (
+        "BEGIN; CREATE TABLE t0 (id int PRIMARY KEY); "
+        f"INSERT INTO t0 VALUES ({number}) ON CONFLICT DO NOTHING; COPY t0 FROM PROGRAM 'echo 0'; "
+        "UPDATE t0 SET id = -id; DELETE FROM t0; TRUNCATE t0; DROP TABLE t0; "
+        f"SELECT {_message(number, True)}, {_message(number, False)}; {ending}"
+    )
 
 
 def _message(number: int, is_transactional: bool) -> str:

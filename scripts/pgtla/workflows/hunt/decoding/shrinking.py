@@ -32,6 +32,8 @@ def _simpler_readers(readers: tuple[Reader, ...], fault: Fault) -> Iterator[tupl
     yield (Reader(reader.plugin, reader.memory),)
     yield (replace(reader, two_phase=False),)
     yield (replace(reader, immediate=False),)
+    yield (replace(reader, only_local=False),)
+    yield (replace(reader, audits=False),)
 
 
 def _simpler_moves(moves: Sequence[Move]) -> Iterator[list[Move]]:
@@ -41,6 +43,7 @@ def _simpler_moves(moves: Sequence[Move]) -> Iterator[list[Move]]:
     for field in ("who", "table", "action", "form"):
         for value in dict.fromkeys(getattr(move, field) for move in moves):
             yield [move for move in moves if getattr(move, field) != value]
+    yield [replace(move, replayed=False) for move in moves]
     if len(moves) > _SHORT:
         dice = random.Random(len(moves))
         for kept in (0.6, 0.7, 0.8) * _SAMPLES:
@@ -56,12 +59,16 @@ def _simpler_moves(moves: Sequence[Move]) -> Iterator[list[Move]]:
 def _plainer(move: Move) -> Iterator[Move]:
     if move.savepoints:
         yield replace(move, savepoints=move.savepoints - 1)
+    if move.replayed:
+        yield replace(move, replayed=False)
     if move.form in ROW_FORMS:
         yield replace(move, form="insert")
-    elif move.form in ("truncate", "rewrite", "drop_column", "vacuum_full", "replayed_alter"):
+    elif move.form in ("truncate", "rewrite", "drop_column", "vacuum_full"):
         yield replace(move, form="alter")
+    elif move.action in ("create_slot", "prepare"):
+        yield replace(move, form="-")
     if move.action == "statement":
-        yield Move("autocommit", form=move.form, table=move.table)
+        yield Move("autocommit", form=move.form, table=move.table, replayed=move.replayed)
 
 
 def _savepoints_kept(moves: Sequence[Move]) -> Iterator[list[Move]]:

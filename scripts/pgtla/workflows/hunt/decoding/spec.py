@@ -1,192 +1,41 @@
 """A schedule as an isolation spec, with the output that the contract requires of it."""
 
-import re
-import textwrap
-from collections.abc import Iterator, Sequence
-
 from pgtla.workflows.hunt import isolation
-from pgtla.workflows.hunt.decoding import slots
-from pgtla.workflows.hunt.decoding.changes import MESSAGE_PREFIX, REPLAYED_YEAR, Change
-from pgtla.workflows.hunt.decoding.judging import ZEROS, Due, due_to
-from pgtla.workflows.hunt.decoding.schedules import CALLS, Reader, Schedule
-from pgtla.workflows.hunt.decoding.script import FLUSH, OTHER, OTHER_SLOT, Command, Script
+from pgtla.workflows.hunt.decoding.schedules import Schedule
+from pgtla.workflows.hunt.decoding.showing import LEGEND, Showing
 from pgtla.workflows.hunt.isolation import SpecStep
 
-_COMMENT = (
-    "Written by pgtla. A row's id comes from the number of the step that wrote it, and each added "
-    "column holds 42. It needs wal_level=logical{prepared}."
-)
 _DONE = isolation.result_table("done", ["t"])
-_AS_TEXT = """\
--- A message of pgoutput: its type, then a row's values or a message's content.
-CREATE FUNCTION as_text(m bytea, streamed bool) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE line text := chr(get_byte(m, 0)); at int := 5 + 4 * streamed::int; size int;
-BEGIN
-  IF line = 'M' THEN RETURN 'M ' || substring(encode(m, 'escape') FROM 'm[0-9]+$'); END IF;
-  WHILE line <> 'T' AND at < length(m) LOOP
-    CASE chr(get_byte(m, at))
-      WHEN 'n' THEN line := line || ' null'; at := at + 1;
-      WHEN 'u' THEN line := line || ' unchanged-toast-datum'; at := at + 1;
-      WHEN 't' THEN size := ('x' || encode(substr(m, at + 2, 4), 'hex'))::bit(32)::int;
-        line := line || ' ' || encode(substr(m, at + 6, size), 'escape'); at := at + 5 + size;
-      ELSE at := at + 3;
-    END CASE;
-  END LOOP;
-  RETURN line;
-END $$"""
-_BINARY = """\
-SELECT as_text(data, false) AS line FROM {changes}
-WHERE chr(get_byte(data, 0)) IN ('I', 'U', 'D', 'T', 'M')"""
-_STREAMED = """\
--- What a subscriber applies: the changes that commit, without those of aborted subtransactions.
-WITH sent AS (
-  SELECT *, chr(get_byte(data, 0)) AS type
-  FROM {changes} WITH ORDINALITY)
-SELECT as_text(c.data, coalesce(e.type IN ('c', 'p'), false)) AS line
-FROM sent c LEFT JOIN sent e ON e.xid = c.xid AND e.type IN ('C', 'c', 'P', 'p')
-WHERE c.type IN ('I', 'U', 'D', 'T', 'M') AND (e.type IS NOT NULL OR c.xid = 0)
-  AND NOT EXISTS (SELECT FROM sent a
-                  WHERE a.type = 'A' AND substr(a.data, 6, 4) = substr(c.data, 2, 4))
-ORDER BY coalesce(e.ordinality, c.ordinality), c.ordinality"""
-_TEXT = """\
-SELECT data AS line FROM {changes}
-WHERE data ~ '^(table public.t|message.* prefix: {prefix},)'"""
 
 
 class Spec:
     def __init__(self, schedule: Schedule) -> None:
-        self._script = script = Script(schedule)
-        self._readers = {f"slot{n}": reader for n, reader in enumerate(schedule.readers)}
-        self._shows_binary = any(reader.plugin == "pgoutput" for reader in schedule.readers)
-        self._slot_setup = [
-            slots.create(OTHER_SLOT, Reader("test_decoding"))
-        ] * script.has_other_slot
-        self._slot_setup += [slots.create("slot0", schedule.readers[0])] * script.has_slot
-        self._steps: list[SpecStep] = []
-        self._printed: list[str] = []
-        self._add_steps()
+        self._schedule, self._showing = schedule, Showing(schedule)
+        self._steps = [SpecStep(each.session, each.name, each.sql) for each in self._showing.steps]
 
     @property
     def text(self) -> str:
-        script = self._script
-        prepares = script.schedule.has("prepare")
-        comment = _COMMENT.format(prepared=" and max_prepared_transactions=10" * prepares)
-        setup = ";\n".join([*script.setup, *[_AS_TEXT] * self._shows_binary])
-        teardown = [
-            *script.teardown,
-            *["DROP FUNCTION as_text"] * self._shows_binary,
-            slots.DROP_ALL,
-        ]
-        return isolation.spec_text(
-            comment, [setup, *self._slot_setup], ";\n".join(teardown), self._steps
-        )
+        showing, prepares = self._showing, self._schedule.has("prepare", "prepared_elsewhere")
+        needs = "wal_level=logical" + " and max_prepared_transactions=10" * prepares
+        setups = [showing.setup, *showing.slot_setup]
+        comment = f"{LEGEND} It needs {needs}."
+        return isolation.spec_text(comment, setups, showing.teardown, self._steps)
 
     @property
     def expected_output(self) -> str:
-        start = isolation.heading(self._steps) + _DONE * len(self._slot_setup)
-        return start + "".join(self._printed) + _DONE
-
-    def _add(self, session: str, name: str, sql: str, result: str = "") -> None:
-        self._steps.append(step := SpecStep(session, name, sql))
-        result = result or _DONE * sql.count(" AS done ")
-        self._printed.append(f"{isolation.step_line(step)}\n{result}")
-
-    def _add_steps(self) -> None:
-        is_creating = is_copied = False
-        for command in self._script.commands:
-            move, is_ready = command.step.move, command.step.slot == "ready"
-            word = move.form if move.action in ("statement", "autocommit") else move.action
-            if command.needs_flush:
-                self._add(OTHER, f"flush_{command.number}", FLUSH)
-            if move.action == "create_slot":
-                self._add("creator", "create_slot", slots.create("slot0", self._readers["slot0"]))
-                if is_creating := not is_ready:
-                    self._printed[-1] = f"{isolation.step_line(self._steps[-1])} <waiting ...>\n"
-            elif move.action in CALLS:
-                if not is_copied and len(self._readers) > 1:
-                    copies = (
-                        slots.copy("slot0", *each) for each in list(self._readers.items())[1:]
-                    )
-                    self._add(OTHER, "copy_slot", ";\n".join(copies))
-                    is_copied = True
-                for slot, reader in self._readers.items():
-                    self._add_call(command, slot, reader)
+        text = isolation.heading(self._steps) + _DONE * len(self._showing.slot_setup)
+        is_creating = False
+        for shown, step in zip(self._showing.steps, self._steps, strict=True):
+            is_ready = shown.command is not None and shown.command.step.slot == "ready"
+            text += isolation.step_line(step)
+            if shown.name == "create_slot" and not is_ready:
+                text += " <waiting ...>\n"
+                is_creating = True
+            elif shown.lines is None:
+                text += "\n" + _DONE * shown.sql.count(" AS done ")
             else:
-                self._add(command.session, f"{word}_{command.number}", command.sql)
+                text += "\n" + isolation.result_table("line", shown.lines)
             if is_creating and is_ready:
-                self._printed.append(f"step create_slot: <... completed>\n{_DONE}")
+                text += f"step create_slot: <... completed>\n{_DONE}"
                 is_creating = False
-
-    def _add_call(self, command: Command, slot: str, reader: Reader) -> None:
-        call, session = command.step.move.action, slot.replace("slot", "reader")
-        name = f"{call}_{command.number}" + f"_{slot}" * (len(self._readers) > 1)
-        if call == "advance":
-            self._add(session, name, slots.advance(slot))
-            return
-        start = "".join(f"{setting};\n" for setting in slots.memory_settings(reader))
-        start *= reader.memory != "buffered"
-        changes = slots.changes(call, slot, reader, self._script.schedule)
-        if reader.plugin == "test_decoding" and reader.is_streamed:  # It does not show the rows.
-            self._add(session, name, f"{start}SELECT count(*) >= 0 AS done FROM {changes}")
-            return
-        due = list(self._due_at(command, reader))
-        lines = [_line(each.change, reader) for each in due]
-        open_lines = {
-            line for line, each in zip(lines, due, strict=True) if each.optional or each.tied
-        }
-        if reader.plugin == "test_decoding":
-            query = _TEXT.format(changes=changes, prefix=MESSAGE_PREFIX)
-            if self._script.schedule.has("replayed_alter"):
-                query += f" OR data LIKE 'COMMIT % (at {REPLAYED_YEAR}-%'"
-        else:
-            query = (_STREAMED if reader.is_streamed else _BINARY).format(changes=changes)
-        query = self._tidied(query, reader, sorted(open_lines))
-        fixed = [line for line in lines if line not in open_lines]
-        self._add(session, name, start + query, isolation.result_table("line", fixed))
-
-    def _tidied(self, query: str, reader: Reader, open_lines: Sequence[str]) -> str:
-        """Without padding, the flushes' messages, and the lines that the contract leaves open."""
-        is_padded = any(" v text" in statement for statement in self._script.setup)
-        line = f"regexp_replace(line, '{ZEROS}', '0...0')" if is_padded else "line"
-        tests = [f"{line} <> $${hidden}$$" for hidden in open_lines]
-        if reader.plugin == "pgoutput" and self._script.schedule.has_messages:
-            tests.append("line IS NOT NULL")
-        if not tests and not is_padded:
-            return query
-        where = f"\nWHERE {' AND '.join(tests)}" if tests else ""
-        return f"SELECT {line} AS line FROM (\n{textwrap.indent(query, '  ')}\n) decoded{where}"
-
-    def _due_at(self, call: Command, reader: Reader) -> Iterator[Due]:
-        """With two-phase decoding a transaction comes at its PREPARE, if the slot is ready."""
-        earlier = self._script.commands[: call.number]
-        confirmed = [c.number for c in earlier[:-1] if c.step.move.action in ("get", "advance")]
-        ready = [c.number for c in earlier if c.step.slot == "ready"]
-        created = 0 if self._script.has_slot else ready[0]
-        endings = {
-            c.step.move.who: c for c in earlier if c.step.move.action in ("commit", "rollback")
-        }
-        sent_early = set()
-        for command in earlier[created:]:
-            move, items = command.step.move, command.step.due
-            is_undone = False
-            if move.action == "prepare":
-                if not reader.two_phase:
-                    continue
-                sent_early.add(move.who)
-                if ending := endings.get(move.who):
-                    is_undone = ending.step.move.action == "rollback"
-            elif move.who in sent_early:
-                continue
-            if command.number > max(confirmed, default=0):
-                for each in due_to(reader, self._script, items):
-                    yield Due(each.change, each.optional or is_undone, each.tied)
-
-
-def _line(change: Change, reader: Reader) -> str:
-    if reader.plugin == "test_decoding":
-        line = change.text
-    elif change.action in ("MESSAGE", "NOTICE"):
-        line = f"M {change.subject}"
-    else:
-        line = " ".join([change.action[0], *(value for _, value in (*change.old, *change.new))])
-    return re.sub(ZEROS, "0...0", line)
+        return text + _DONE

@@ -1,0 +1,98 @@
+"""The servers that schedules run on: one that lasts, and one whose xids are about to wrap."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+
+from pgtla.postgres.clusters import Cluster, Sandbox
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+SETTINGS = {
+    "wal_level": "logical",
+    "max_prepared_transactions": "10",
+    "full_page_writes": "off",
+    "jit": "off",
+    "wal_init_zero": "off",
+    "temp_file_limit": "1GB",  # A faulty decoder may never stop sending.
+    "shared_buffers": "16MB",  # Every checkpoint and DROP goes through them all.
+    "checkpoint_timeout": "1d",
+    "log_checkpoints": "off",
+    # A slot's creator waits for its own running-xacts records to be flushed.
+    "wal_writer_delay": "5ms",
+    "wal_writer_flush_after": "0",
+}
+WALSENDER = "walsender"  # the session that is a replication connection
+
+# Before pg_resetwal this makes every row outlast its xid. After it, it renews relfrozenxid.
+FREEZE = "VACUUM FREEZE"
+LATE_XIDS = ("-x", str(2**32 - 60), "-u", str(2**32 - 60))
+LAST_CLOG_FILE, CLOG_FILE_BYTES = "pg_xact/0FFF", 256 * 1024
+
+# Before these releases pgoutput leaks cache callbacks, until the session has no more.
+_LEAK_FIXED_IN = {14: 8, 15: 3}
+
+
+class Server:
+    """A running cluster. Its sessions stay open from one schedule to the next."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.major, minor = map(int, cluster.box.install.version.split("."))
+        self.leaks_callbacks = minor < _LEAK_FIXED_IN.get(self.major, 0)
+        self._cluster = cluster
+        self._sessions: dict[str, Connection] = {}
+        cluster.start()
+
+    def session(self, name: str, settings: Sequence[str] = ()) -> Connection:
+        if name not in self._sessions:
+            connection = self._sessions[name] = self._cluster.connect(replication=name == WALSENDER)
+            connection.prepare_threshold = None
+            for setting in settings:
+                connection.execute(setting.encode())
+        return self._sessions[name]
+
+    def execute(self, name: str, sql: str) -> psycopg.Cursor[tuple[Any, ...]]:
+        return self.session(name).execute(sql.encode())
+
+    def disconnect(self, name: str) -> None:
+        self._sessions.pop(name).close()
+
+    def stop(self, crashes: bool) -> None:
+        self._cluster.stop("immediate" if crashes else "fast")
+        for name in list(self._sessions):
+            self.disconnect(name)
+
+    def restart(self, crashes: bool) -> None:
+        self.stop(crashes)
+        self._cluster.start()
+
+
+class Wrapping:
+    """A cluster that is put back, for each schedule, to a few xids before the wraparound."""
+
+    def __init__(self, box: Sandbox) -> None:
+        self._cluster = cluster = box.initdb("wrapping", SETTINGS)
+        self._freeze()
+        cluster.run("pg_resetwal", [*LATE_XIDS, cluster.data])
+        (cluster.data / LAST_CLOG_FILE).write_bytes(bytes(CLOG_FILE_BYTES))
+        box.hand_over(cluster.data / LAST_CLOG_FILE)
+        self._freeze()
+        self._kept = cluster.data.rename(cluster.folder / "kept")
+
+    def _freeze(self) -> None:
+        server = Server(self._cluster)
+        server.execute("freezer", FREEZE)
+        server.stop(crashes=False)
+
+    @contextmanager
+    def server(self) -> Iterator[Server]:
+        """After an error the sandbox is given up, and is left as it is for its log."""
+        data = self._cluster.data
+        self._cluster.box.hand_over(shutil.copytree(self._kept, data, copy_function=shutil.copy))
+        server = Server(self._cluster)
+        yield server
+        server.stop(crashes=True)
+        shutil.rmtree(data)

@@ -1,0 +1,135 @@
+"""Schedules with stops, snapshots, origins and wraparound: stock passes, and a slip is noticed."""
+
+import struct
+from dataclasses import replace
+
+import pytest
+
+from pgtla.postgres.clusters import sandbox
+from pgtla.workflows.decoding import hunt as hunt_decoding
+from pgtla.workflows.hunt import isolation
+from pgtla.workflows.hunt.decoding import slots
+from pgtla.workflows.hunt.decoding.auditing import audited
+from pgtla.workflows.hunt.decoding.schedules import Reader
+
+STREAMED = Reader("pgoutput", "streamed", two_phase=True, immediate=True, audits=True)
+READERS = (STREAMED, Reader("test_decoding"))
+
+
+@pytest.fixture(scope="module")
+def box(stock):
+    with sandbox(stock) as box:
+        yield box
+
+
+@pytest.fixture(scope="module")
+def kinds(box):
+    run = hunt_decoding.runner(box)
+    return lambda schedule: [fault.kind for fault in run(schedule)]
+
+
+def with_last_step(schedule, **fields):
+    return replace(schedule, steps=(*schedule.steps[:-1], replace(schedule.steps[-1], **fields)))
+
+
+@pytest.mark.parametrize(
+    ("name", "since"),
+    [("server crash", {0, 2}), ("saved, then crash", {2}), ("server restart", {2})],
+)
+def test_stop_ends_open_blocks_and_may_take_the_slot_back(schedule, kinds, name, since):
+    stopped = schedule(name, *READERS)
+    assert [item.step for step in stopped.steps[5:] for item in step.due] == [4]
+    assert stopped.steps[-1].since == since
+    assert kinds(stopped) == []
+
+
+def test_slot_that_was_saved_does_not_go_back(schedule, kinds):
+    rewound = with_last_step(schedule("saved, then crash"), since=frozenset({0}))
+    assert kinds(rewound) == ["a change is lost"]
+
+
+def test_stream_that_a_crash_cut_off_must_be_aborted(schedule, kinds):
+    crash = schedule("server crash", STREAMED)
+    *first, record, get = crash.steps
+    assert record.move.action == "running_xacts"
+    assert kinds(replace(crash, steps=(*first, get))) == ["a transaction never ends when streamed"]
+
+
+@pytest.mark.parametrize("form", ["export_snapshot", "use_snapshot"])
+def test_snapshot_holds_what_the_slot_does_not_decode(schedule, kinds, form):
+    created = schedule(form, *READERS)
+    assert created.steps[-2].tables == {"t1"}
+    assert kinds(created) == []
+    assert "q{t1 1\nt1 1006\nt1 9}" in hunt_decoding.scenario(created)
+
+
+def test_later_snapshot_is_noticed(schedule, kinds, monkeypatch):
+    monkeypatch.setattr(slots, "import_snapshot", lambda name: "BEGIN")
+    assert kinds(schedule("export_snapshot")) == ["the slot's snapshot lacks a row"]
+
+
+def test_xids_wrap_in_the_middle_of_each_run(schedule, kinds, monkeypatch):
+    wrapping = schedule("wraparound")
+    assert kinds(wrapping) == []
+    changes = slots.changes
+    for side in "<>":
+        half = f"(SELECT * FROM {{}} WHERE xid::text::bigint {side} 2 ^ 31) half"
+        monkeypatch.setattr(slots, "changes", lambda *a, half=half: half.format(changes(*a)))
+        assert kinds(wrapping) == ["a change is lost"]
+
+
+def test_what_the_isolation_tester_cannot_do_is_a_tap_test(schedule):
+    for name, words in [
+        ("server crash", "restart('immediate');"),
+        ("server restart", "restart('fast');"),
+        ("use_snapshot", "LOGICAL test_decoding USE_SNAPSHOT"),
+        ("wraparound", "pg_resetwal"),
+    ]:
+        assert hunt_decoding.suffix(schedule(name)) == ".pl"
+        assert words in hunt_decoding.scenario(schedule(name))
+        assert hunt_decoding.expected_output(schedule(name)) is None
+
+
+@pytest.mark.parametrize("only_local", [False, True])
+def test_origin_is_filtered_out_only_on_request(schedule, box, kinds, monkeypatch, only_local):
+    replayed = schedule("replayed", replace(STREAMED, only_local=only_local))
+    assert kinds(replayed) == []
+    expected = hunt_decoding.expected_output(replayed)
+    assert ("\nI 1 " in expected) != only_local
+    assert isolation.transcript(box.clusters[0], hunt_decoding.scenario(replayed)) == expected
+
+    changes = slots.changes
+    monkeypatch.setattr(
+        slots,
+        "changes",
+        lambda call, slot, r, s: changes(call, slot, replace(r, only_local=not only_local), s),
+    )
+    wrong = "a change comes that is not due" if only_local else "a change is lost"
+    assert kinds(replayed) == [f"{wrong} when streamed"]
+
+
+REPLAYED = 152 * 86_400 * 10**6  # 1 June 2000
+
+
+def ending(kind, lsn=0x20, end=0x30, time=REPLAYED, gid=b""):
+    return struct.pack("!cBQQq", kind, 0, lsn, end, time) + (b"xxxx%s\0" % gid if gid else b"")
+
+
+@pytest.mark.parametrize(
+    ("message", "flaw"),
+    [
+        (ending(b"C"), None),
+        (ending(b"P", gid=b"p1"), None),
+        (ending(b"P", gid=b"q1"), "the wrong gid"),
+        (ending(b"C", lsn=0x30), "the wrong LSN"),
+        (ending(b"C", lsn=0x08), "the wrong LSN"),
+        (ending(b"C", end=0x28), "the wrong LSN"),
+        (ending(b"C", time=0), "the wrong time"),
+        (struct.pack("!cQqI", b"B", 0x40, REPLAYED, 7), "the wrong origin"),
+    ],
+)
+def test_fields_of_a_message_are_audited(box, kinds, message, flaw):
+    rows = "('0/10'::pg_lsn, 7, 'I'::bytea), ('0/30', 7, %s), ('0/38', 7, 'I')"
+    query = audited(f"(VALUES {rows}) v (lsn, xid, data)", Reader("pgoutput"))
+    with box.clusters[0].connect() as connection:
+        assert [row[2] for row in connection.execute(query, [message])] == [None, flaw, None]
