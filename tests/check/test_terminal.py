@@ -36,10 +36,20 @@ def test_progress_is_live_and_colour_is_optional(counter):
     assert "\x1b" not in on_a_terminal(counter, "check", "counter.hasty", NO_COLOR="1")
 
 
-def test_the_shell_completes_claim_ids(counter):
-    words = {"COMP_WORDS": "pgtla check counter.h", "COMP_CWORD": 2}
-    ended = counter.command(_PGTLA_COMPLETE="bash_complete", **words)
-    assert ended.out.split() == ["plain,counter.hasty.in-range"]
+@pytest.mark.parametrize(
+    ("typed", "offer"),
+    [
+        ("check counter.h", "plain,counter.hasty.in-range"),
+        ("check My", "file,My"),
+        ("validate ru", "file,ru"),
+        ("capture lazy-t", "plain,lazy-tie"),
+        ("capture lazy-tie --pg /usr/lo", "file,/usr/lo"),
+        ("tools install post", "plain,postgresql"),
+    ],
+)
+def test_the_shell_completes(counter, typed, offer):
+    words = {"COMP_WORDS": f"pgtla {typed}", "COMP_CWORD": len(typed.split())}
+    assert counter.command(_PGTLA_COMPLETE="bash_complete", **words).out.split() == [offer]
 
 
 @pytest.mark.parametrize(

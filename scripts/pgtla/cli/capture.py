@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from pgtla.cli.common import json_option, pg_option, print_json, seconds_option
+from pgtla.cli.completion import complete_scenario
 from pgtla.errors import BadInputError, ExitCode
 from pgtla.postgres.installs import find_install
 from pgtla.workflows.areas import AREAS
@@ -14,11 +15,16 @@ from pgtla.workflows.capture import CaptureRequest, capture, find_scenario
 
 
 @click.command("capture")
-@click.argument("scenario")
+@click.argument("scenario", shell_complete=complete_scenario)
 @click.argument("pgbench_arguments", nargs=-1, metavar="[-- PGBENCH_OPTIONS]")
 @pg_option
 @click.option(
-    "-o", "--output", required=True, type=Path, metavar="DIR", help="A new or empty folder."
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A new or empty folder.",
 )
 @click.option("--setting", "settings", multiple=True, metavar="NAME=VALUE", help="For the server.")
 @click.option("--probe", is_flag=True, help="Load the area's probe (needs a C compiler).")

@@ -16,7 +16,8 @@ from pgtla.cli.check_options import (
     shard_part,
     timeout_option,
 )
-from pgtla.cli.common import claims_option, complete_claim, json_option, print_json
+from pgtla.cli.common import claims_option, json_option, print_json
+from pgtla.cli.completion import complete_claim_or_path
 from pgtla.cli.progress import showing_progress
 from pgtla.errors import BadInputError, ExitCode, nearest
 from pgtla.workflows.check.checking import check_plans
@@ -37,7 +38,7 @@ def _settings(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) 
 
 @click.command("check")
 @click.argument(
-    "patterns", nargs=-1, metavar="[PATTERN | FILE.cfg]...", shell_complete=complete_claim
+    "patterns", nargs=-1, metavar="[PATTERN | FILE.cfg]...", shell_complete=complete_claim_or_path
 )
 @engine_option
 @deep_option

@@ -7,7 +7,8 @@ import click
 from pgtla import revision
 from pgtla.claims.loading import load_claims, select
 from pgtla.cli.check_options import deep_option, engine_option, running_options
-from pgtla.cli.common import complete_claim, print_json
+from pgtla.cli.common import print_json
+from pgtla.cli.completion import complete_claim
 from pgtla.cli.progress import showing_progress
 from pgtla.errors import BadInputError, ExitCode, NotAsExpectedError, NoVerdictError, PgtlaError
 from pgtla.paths import project_root

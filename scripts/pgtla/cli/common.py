@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 import click
 
-from pgtla.errors import PgtlaError
+from pgtla.cli.completion import complete_claim as complete_claim
+from pgtla.cli.completion import complete_path
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -32,7 +33,11 @@ claims_option = click.option(
     help="Read claims from this file or folder, not pgtla's own. Repeatable. [env: PGTLA_CLAIMS]",
 )
 pg_option = click.option(
-    "--pg", required=True, metavar="PG", help="A release (18.6) or an install prefix."
+    "--pg",
+    required=True,
+    metavar="PG",
+    shell_complete=complete_path,
+    help="A release (18.6) or an install prefix.",
 )
 
 
@@ -52,16 +57,6 @@ def seconds_option(name: str, default: float | None, text: str) -> Callable[[Com
         callback=_positive,
         help=text,
     )
-
-
-def complete_claim(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from pgtla.claims.loading import load_claims
-
-    try:
-        claims = load_claims(ctx.params.get("claims_files") or ())
-    except PgtlaError:
-        return []
-    return [claim.id for claim in claims if claim.id.startswith(incomplete)]
 
 
 def text_width() -> int:

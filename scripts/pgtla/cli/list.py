@@ -6,14 +6,8 @@ from pathlib import Path
 import click
 
 from pgtla.claims.loading import load_claims, select
-from pgtla.cli.common import (
-    claims_option,
-    complete_claim,
-    json_option,
-    print_json,
-    styled,
-    text_width,
-)
+from pgtla.cli.common import claims_option, json_option, print_json, styled, text_width
+from pgtla.cli.completion import complete_claim
 from pgtla.errors import ExitCode
 
 

@@ -11,7 +11,8 @@ from pgtla.claims.loading import load_claims, select
 from pgtla.claims.schema import EngineName
 from pgtla.cli import check_output
 from pgtla.cli.check_options import running_options
-from pgtla.cli.common import complete_claim, print_json
+from pgtla.cli.common import print_json
+from pgtla.cli.completion import complete_claim
 from pgtla.cli.progress import showing_progress
 from pgtla.errors import ExitCode
 from pgtla.workflows.check.results import ClaimResult, exit_code

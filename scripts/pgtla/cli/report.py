@@ -8,7 +8,8 @@ from pgtla import files, revision
 from pgtla.claims.loading import load_claims, select
 from pgtla.cli.check_options import deep_option, running_options
 from pgtla.cli.check_output import print_problems
-from pgtla.cli.common import complete_claim, print_json
+from pgtla.cli.common import print_json
+from pgtla.cli.completion import complete_claim
 from pgtla.cli.progress import showing_progress
 from pgtla.errors import ExitCode
 from pgtla.paths import project_root

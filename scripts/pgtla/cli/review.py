@@ -8,6 +8,7 @@ import click
 
 from pgtla.cli.check_options import jobs_option, shard_part
 from pgtla.cli.common import json_option, print_json, seconds_option
+from pgtla.cli.completion import complete_path
 from pgtla.cli.hunt_options import output_option
 from pgtla.errors import ExitCode
 from pgtla.postgres.installs import find_install
@@ -23,8 +24,18 @@ _PATH = click.Path(path_type=Path)
 
 
 @click.command("review")
-@click.option("--pg", metavar="PG", help="The patched server: a release or an install prefix.")
-@click.option("--against", metavar="PG", help="The server that it is compared with.")
+@click.option(
+    "--pg",
+    metavar="PG",
+    shell_complete=complete_path,
+    help="The patched server: a release or an install prefix.",
+)
+@click.option(
+    "--against",
+    metavar="PG",
+    shell_complete=complete_path,
+    help="The server that it is compared with.",
+)
 @click.option("--source", type=_PATH, metavar="DIR", help="A PostgreSQL tree; it is only read.")
 @click.option(
     "--patch",

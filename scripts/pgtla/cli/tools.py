@@ -6,6 +6,7 @@ from dataclasses import asdict
 import click
 
 from pgtla.cli.common import json_option, print_json
+from pgtla.cli.completion import complete_tool
 from pgtla.errors import ExitCode
 from pgtla.paths import cache_dir
 from pgtla.workflows import tools
@@ -30,7 +31,7 @@ def command(ctx: click.Context, as_json: bool) -> ExitCode:
 
 
 @command.command("install")
-@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@click.argument("names", nargs=-1, required=True, metavar="NAME...", shell_complete=complete_tool)
 @click.option("--url", metavar="URL", help="For apalache or tlaps: where the release is.")
 @click.option("--sha256", metavar="HEX", help="Its checksum, if it is not the pinned release.")
 @json_option

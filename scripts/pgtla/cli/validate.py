@@ -20,7 +20,9 @@ _EXIT_CODES = {
 
 
 @click.command("validate")
-@click.argument("paths", nargs=-1, required=True, type=Path, metavar="DIR|FILE...")
+@click.argument(
+    "paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR|FILE..."
+)
 @click.option("--variant", metavar="NAME", help="The patch that the server has. Default: stock.")
 @click.option("--release", metavar="X.Y", help="The server's release, if the files do not tell.")
 @seconds_option("--timeout", 600, "Limit TLC's run for each capture.")
@@ -75,7 +77,7 @@ def _as_text(validation: Validation) -> str:
     facts = [f"records: {validation.records:,}{by_kind}"]
     facts.append(f"checked: {_counts(validation.checked) or 'nothing'}")
     facts += [f"unchecked: {note}" for note in validation.unchecked]
-    lines += [textwrap.fill(f, 100, initial_indent="  ", subsequent_indent="    ") for f in facts]
+    lines += map(textwrap.TextWrapper(100, "  ", "    ", break_on_hyphens=False).fill, facts)
     for problem in validation.problems:
         at = f" at {problem.lsn}" if problem.lsn else ""
         lines.append(f"\n{problem.file}:{problem.line}: {problem.kind}{at}")

@@ -36,13 +36,17 @@ class CaptureRequest:
         return self.scenario.name if self.scenario else PGBENCH
 
 
+def own_scenarios() -> list[Path]:
+    return sorted(p for p in (project_root() / "traces/scenarios").rglob("*") if p.is_file())
+
+
 def find_scenario(name: str) -> Path | None:
     """A file, or one of the project's scenarios by its name."""
     if Path(name).is_file():
         return Path(name)
     if name == PGBENCH:
         return None
-    own = sorted(p for p in (project_root() / "traces/scenarios").rglob("*") if p.is_file())
+    own = own_scenarios()
     for path in own:
         if name in (path.name, path.stem):
             return path
