@@ -213,6 +213,7 @@ def results(run, folder_of, judge):
                 *USUAL, change=cut_at(b"desc: TRUNCATE", "start"), only=USUAL[0]
             ),
             "starts late": folder_of(*USUAL, change=cut_at(b"ABORT", "end"), only=USUAL[0]),
+            "quiet creation": folder_of(*USUAL, change=without(b"searching for"), only="stderr"),
             "lost row": folder_of(*USUAL, change=no_row, only="aligned"),
             "lost row, data alone": folder_of(*USUAL[:2], "data alone, no header", change=no_row),
             "lost row, pg_recvlogical": folder_of(*receivers[:3], change=no_row),
@@ -262,6 +263,13 @@ def test_partial_files_are_checked_as_far_as_they_go(results, case, checked, not
     assert (results[case].verdict, results[case].problems) == ("valid", [])
     assert results[case].checked[checked] > 0
     assert note in " ".join(results[case].unchecked)
+
+
+def test_a_creation_without_its_start_is_not_taken_for_a_pass(results, rows_sent):
+    result = results["quiet creation"]
+    assert (result.verdict, result.checked["output rows"]) == ("valid", rows_sent)
+    new_notes = set(result.unchecked) - set(results["aligned"].unchecked)
+    assert new_notes == {"a slot's creation whose start is not in the log"}
 
 
 def test_nothing_to_compare_is_inconclusive(results):

@@ -14,6 +14,7 @@ from pgtla.workflows.decoding.results import assign_results, first_commit
 from pgtla.workflows.decoding.trace import Trace
 
 _OPTION = re.compile(r"""['"]?([a-z][\w-]+)['"]?\s*,?\s*'([^']*)'""")
+_CREATION = re.compile(r"create_(logical_)?replication_slot", re.IGNORECASE)
 
 
 @dataclass
@@ -67,6 +68,9 @@ def find_passes(trace: Trace) -> list[Pass]:
     if log and not passes and not manifest:
         trace.note("the log has no line of logical decoding; it needs log_min_messages = debug2")
     _require_debug2(trace, passes)
+    if any(map(_is_creation_without_start, passes)):
+        trace.note("a slot's creation whose start is not in the log")
+        passes = list(itertools.filterfalse(_is_creation_without_start, passes))
     for each in passes:
         if each.logged and each.logged.opening:
             each.start_at = each.logged.opening.fields.get("start_lsn", 0)
@@ -82,6 +86,12 @@ def find_passes(trace: Trace) -> list[Pass]:
     if passes and not placed:
         _refuse_other_run(trace, passes)
     return placed
+
+
+def _is_creation_without_start(each: Pass) -> bool:
+    """At the default log level a creation leaves only the builder's changes of state."""
+    has_start = each.logged and each.logged.opening
+    return not has_start and bool(_CREATION.search(each.statement))
 
 
 def _require_debug2(trace: Trace, passes: list[Pass]) -> None:
