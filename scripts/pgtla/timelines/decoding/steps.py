@@ -107,17 +107,21 @@ def _progress(before: State, after: State) -> str:
 def _early_work(before: State, after: State, names: Names) -> Iterator[str]:
     """What the decoder under test did with transactions that had not committed."""
     decoder = after["decoder"]["subject"]
-    for replay in decoder["replays"]:
-        if replay["streaming"] and replay["merged"]:
-            changes = "; ".join(f"{names.change(c)} ({c['lsn']})" for c in replay["merged"])
-            yield f"starts a block of {names(replay['xid'])}: {changes}"
+    blocks = [replay for replay in decoder["replays"] if replay["streaming"] and replay["merged"]]
+    work = []  # Each text with the number of the block that it is or follows.
+    for number, block in enumerate(blocks):
+        changes = "; ".join(f"{names.change(c)} ({c['lsn']})" for c in block["merged"])
+        work.append((number, f"starts a block of {names(block['xid'])}: {changes}"))
+    last_block = {xid: number for number, block in enumerate(blocks) for xid in block["family"]}
     earlier = as_mapping(before["decoder"]["subject"]["txns"])
     for xid, txn in as_mapping(decoder["txns"]).items():
         was = earlier.get(xid, {"spilled": (), "flags": ()})
         if len(txn["spilled"]) > len(was["spilled"]):
-            yield f"spills {names(xid)}"
+            work.append((len(blocks), f"spills {names(xid)}"))
         if "is_aborted" in txn["flags"] and "is_aborted" not in was["flags"]:
-            yield f"lags, so it finds {names(xid)} already aborted, and discards what is queued"
+            found = f"lags, so it finds {names(xid)} already aborted, and discards what is queued"
+            work.append((last_block.get(xid, len(blocks)), found))
+    yield from (text for _, text in sorted(work, key=lambda numbered: numbered[0]))
     for xid in after["doomed"] - before["doomed"]:
         if decoder["failed"]:
             yield f"lags, and does not notice that {names(xid)} has since been rolled back"
