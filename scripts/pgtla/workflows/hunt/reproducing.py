@@ -14,8 +14,10 @@ from pgtla.workflows.areas import AREA_OF_FOLDER
 from pgtla.workflows.check.checking import check_plans
 from pgtla.workflows.check.planning import plan_claims
 from pgtla.workflows.check.scheduling import RunOptions
-from pgtla.workflows.hunt.benches import FAILURE, Bench
+from pgtla.workflows.hunt.benches import FAILURE, HANG, Bench
 from pgtla.workflows.hunt.interface import CannotForceError, Fault, Schedule, find_area
+
+_PATIENCE_SECONDS = 600  # A schedule may have to install a release first.
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,11 @@ def compile_counterexamples(found: Iterable[tuple[Question, Counterexample]]) ->
 
 def reproduce(compiled: Compiled, install: Install) -> Reproduction:
     with closing(Bench(find_area(compiled.area), install, threading.Event())) as bench:
+        bench.patience = _PATIENCE_SECONDS
         for tried, schedule in enumerate(compiled.schedules, 1):
             for fault in bench.run(schedule):
-                if fault.kind == FAILURE:
-                    raise NoVerdictError(f"{FAILURE}: {fault.actual}")
+                if fault.kind in (FAILURE, HANG):
+                    raise NoVerdictError(f"{fault.kind}: {fault.actual}")
                 return Reproduction(schedule, fault, tried)
     return Reproduction(compiled.schedules[0], None, len(compiled.schedules))
 

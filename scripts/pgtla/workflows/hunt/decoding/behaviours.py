@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pgtla.tla.counterexamples import Counterexample
 from pgtla.tla.values import State, Value, as_mapping
-from pgtla.workflows.hunt.decoding.schedules import NO_TABLE, Move
+from pgtla.workflows.hunt.decoding.schedules import CALLS, NO_TABLE, Move
 from pgtla.workflows.hunt.decoding.ways import (
     EVERY_SAVEPOINT,
     EVICTION,
@@ -15,6 +15,8 @@ from pgtla.workflows.hunt.decoding.ways import (
 )
 from pgtla.workflows.hunt.interface import CannotForceError
 
+# An unpatched server takes the steps before this one, and so writes the snapshot files.
+_UPGRADE = Move("restart", form="upgrade")
 _BEFORE_HORIZON = (
     "it comes between ReplicationSlotReserveWal and GetOldestSafeDecodingTransactionId, "
     "where a new slot waits for nothing"
@@ -41,7 +43,8 @@ def _pairs(counterexample: Counterexample) -> Iterator[tuple[int, State, State]]
 
 def _backend_moves(counterexample: Counterexample) -> Iterator[Move]:
     """LockStep.tla and SlotCalls.tla."""
-    has_other_slot = counterexample.constants.get("OtherSlot", "none") != "none"
+    constants = counterexample.constants
+    has_other_slot = constants.get("OtherSlot", "none") != "none"
     running_xacts = [Move("running_xacts"), *[Move("read_other_slot")] * has_other_slot]
     moves: list[Move] = []
     for number, before, after in _pairs(counterexample):
@@ -63,8 +66,6 @@ def _backend_moves(counterexample: Counterexample) -> Iterator[Move]:
                 raise CannotForceError.at(number, action, _BEFORE_HORIZON)
             # A real creator lags only while it waits, so the record that it reads late comes again.
             moves += running_xacts
-        if action == "crash":
-            raise CannotForceError.at(number, action, "an isolation test cannot crash the server")
         if action == "wait_ends":
             moves.append(PHASE)
         elif action == "running_xacts":
@@ -75,6 +76,8 @@ def _backend_moves(counterexample: Counterexample) -> Iterator[Move]:
             moves.append(move)
         if step.get("statement") != "large":
             moves += [Move(EVICTION, xid) for xid in _streamed(after)]
+    if has_other_slot and constants["OtherSlot"] != constants["Variant"]:
+        moves.insert(len(moves) - (moves[-1].action in CALLS), _UPGRADE)
     yield from moves
     yield from _foreseen_aborts(counterexample.states[-1])
 
@@ -126,8 +129,8 @@ def _backend_move(step: Value, txns: dict[Value, Value]) -> Move | None:
             return Move("rollback_to", step["xid"], depth=step["savepoint"] - 1)
         case "commit" | "rollback" | "prepare":
             return Move(step["action"], step["xid"])
-        case "create_slot":
-            return Move("create_slot")
+        case "create_slot" | "crash":
+            return Move(step["action"])
         case "call":
             return Move("get" if step["call"] in ("follow", "enable") else step["call"])
     return None
@@ -136,7 +139,13 @@ def _backend_move(step: Value, txns: dict[Value, Value]) -> Move | None:
 def _xip_moves(counterexample: Counterexample) -> Iterator[Move]:
     """Each catalog change alters a table of its own, so that a row shows whether it is seen."""
     tables: list[str] = []
-    for number, before, after in _pairs(counterexample):
+    # A new slot restores no file, so the builders are those of one that restarts at that record.
+    writers = {
+        before["builders"]["writer"]["opt"]["xip"]
+        for _, before, after in _pairs(counterexample)
+        if after["step"].get("files")
+    }
+    for _, before, after in _pairs(counterexample):
         step = after["step"]
         match step["did"]:
             case "begin":
@@ -153,16 +162,14 @@ def _xip_moves(counterexample: Counterexample) -> Iterator[Move]:
             case "abort":
                 yield Move("rollback", step["xid"])
             case "running xacts":
-                if step["files"]:
-                    raise CannotForceError.at(
-                        number,
-                        "running xacts",
-                        "it restores a snapshot file that another server wrote",
-                    )
-                if after["reading"] and not before["reading"]:
+                if writers:
+                    yield from [Move("running_xacts"), *[Move("get")] * bool(step["files"])]
+                elif after["reading"] and not before["reading"]:
                     yield Move("create_slot")
                 elif step["from"] != after["builders"]["subject"]["builder"]["state"]:
                     yield PHASE
                 else:
                     yield Move("running_xacts")
     yield from (Move("autocommit", form="insert", table=table) for table in tables)
+    if writers - {counterexample.constants["Variant"]}:
+        yield _UPGRADE

@@ -57,6 +57,8 @@ def _needed_variations(counterexample: Counterexample) -> Iterator[ways.Variatio
     """For the choices that the model made, and for what it sees and a client does not."""
     if counterexample.violated == "NoneVacuumed":
         yield from (ways.with_ddl_on_pg_class, ways.with_vacuums)
+    elif counterexample.states[-1].get("doomed"):  # It sets the hint bits that hide their rows.
+        yield ways.with_vacuums
     if counterexample.violated in _ABOUT_TIES:
         yield from (ways.with_lost_ties, ways.with_first_rows)
     if any(state.get("phase") == "reserved" and _writes(state) for state in counterexample.states):
@@ -89,8 +91,9 @@ def _readers(counterexample: Counterexample, moves: Sequence[Move]) -> list[Read
     if memory == "buffered":
         return [reader]
     at_once = replace(reader, immediate=True)
-    # Nothing else spills small changes, or those of a subtransaction that has since aborted.
+    # Nothing else spills small changes, or evicts those that have since aborted.
+    crashes = any(move.action == "crash" for move in moves)
     spills_small = memory == "spilled" and not any(move.form == "large" for move in moves)
-    if spills_small or _has_small_batches(counterexample):
+    if spills_small or crashes or _has_small_batches(counterexample):
         return [at_once, reader]
     return [reader, at_once]

@@ -25,6 +25,7 @@ from pgtla.workflows.hunt.decoding.schedules import (
 )
 from pgtla.workflows.hunt.decoding.script import FLUSH, OTHER, OTHER_SLOT, Command, Script
 from pgtla.workflows.hunt.decoding.servers import SETTINGS, WALSENDER, Server, Wrapping
+from pgtla.workflows.hunt.decoding.upgrading import upgraded_server
 from pgtla.workflows.hunt.interface import Fault
 
 _VACUUM_EVERY = 40
@@ -43,6 +44,9 @@ class Runner:
     def __call__(self, schedule: Schedule) -> list[Fault]:
         if schedule.has("wrap_xids"):
             with self._wrapping.server() as server:
+                return _Run(server, Script(schedule)).faults()
+        if schedule.has("upgrade"):
+            with upgraded_server(self._box) as server:
                 return _Run(server, Script(schedule)).faults()
         self._runs += 1
         if self._runs % _VACUUM_EVERY == 0:

@@ -61,6 +61,12 @@ append_to_file($node->data_dir . '/{servers.LAST_CLOG_FILE}', "\0" x {servers.CL
 $node->start;
 $node->safe_psql('postgres', '{servers.FREEZE}');
 """
+_UNPATCHED = """\
+# The unpatched server, whose prefix is in $oldinstall, runs until the upgrade.
+$node->stop;
+$node->{_install_path} = $ENV{oldinstall} or die 'oldinstall is not set';
+$node->start;
+"""
 _END = "\n$_->quit for values %sessions;\ndone_testing();\n"
 
 
@@ -78,6 +84,7 @@ def _lines(schedule: Schedule) -> Iterator[str]:
     yield _START
     yield from [_RESTART] * schedule.has(*STOPS)
     yield from [_LET_CREATOR_RUN] * schedule.has("create_slot")
+    yield from [_UNPATCHED] * schedule.has("upgrade")
     yield from [_LATE_XIDS] * schedule.has("wrap_xids")
     yield from (f"{_run(OTHER, sql)};" for sql in (showing.setup, *showing.slot_setup))
     is_creating = False
@@ -94,6 +101,8 @@ def _lines(schedule: Schedule) -> Iterator[str]:
 
 def _step(shown: Shown, schedule: Schedule) -> Iterator[str]:
     action = shown.command.step.move.action if shown.command else ""
+    if shown.command and shown.command.step.move.form == "upgrade":
+        yield "delete $node->{_install_path};    # the upgrade"
     if action in STOPS:
         yield f"restart('{'immediate' if action == 'crash' else 'fast'}');"
     elif action == "create_slot":
