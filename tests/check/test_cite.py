@@ -48,6 +48,22 @@ def test_the_cited_sql_fits_a_mail_and_runs_as_pasted(pgtla, tmp_path):
     assert "c1[integer]:42" in (tmp_path / "out" / "scenario.out").read_text()
 
 
+def test_sql_that_shows_no_fault_is_marked_so(pgtla):
+    cited = flat(pgtla("cite", "decoding.lazy-v1.bound").out)
+    assert "They show no fault by themselves: no output shows how many snapshots" in cited
+    assert "INSERT INTO t1" in cited.partition("SQL:")[2]
+
+
+def test_a_citation_without_sql_says_why(pgtla):
+    assert 'SQL: none. SQL cannot force step 0, "Init"' in pgtla("cite", "xip.purge.before*").out
+
+
+def test_folding_keeps_what_a_tap_test_expects():
+    expected = "q{one two three four five\nsix seven eight nine ten},"
+    folded = fold_scenario(f"is(run('s', q{{SELECT 1, 2, 3}}),\n{expected}\n\t'name');", 20)
+    assert folded == f"is(run('s', q{{SELECT\n  1, 2, 3}}),\n{expected}\n  'name');"
+
+
 def test_folding_keeps_strings_as_they_are():
     toml = 'do = "sql"\nsql = " SELECT  \\"a b\\", \'c  d\' FROM t\\n WHERE e = 1 AND f = 2 "'
     assert tomllib.loads(fold_scenario(toml, 20)) == tomllib.loads(toml)

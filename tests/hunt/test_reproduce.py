@@ -1,19 +1,29 @@
 """`pgtla reproduce` on released versions."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from pgtla.claims.loading import load_claims, select
 from pgtla.postgres.clusters import sandbox
 from pgtla.postgres.installs import find_install
+from pgtla.workflows.check.scheduling import RunOptions
 from pgtla.workflows.hunt import isolation
+from pgtla.workflows.hunt.decoding import upgrading
+from pgtla.workflows.hunt.interface import find_area
+from pgtla.workflows.hunt.reproducing import compile_claim, reproduce
 
 
 def printed(release, spec):
     with sandbox(find_install(release)) as box:
-        cluster = box.initdb("primary", {"wal_level": "logical"})
+        cluster = box.initdb("primary", {"wal_level": "logical", "max_prepared_transactions": "9"})
         cluster.start()
         return isolation.transcript(cluster, spec)
+
+
+def compiled(claim):
+    return compile_claim(*select(load_claims(), [claim]), RunOptions())
 
 
 @pytest.mark.parametrize(
@@ -22,6 +32,7 @@ def printed(release, spec):
         ("history.invalidation-distribution", "17.4", "17.5"),
         ("history.catalog-change-snapshot", "14.5", "14.12"),
         ("history.fast-forward-xmin", "17.4", "17.5"),
+        ("history.skip-snapshot-restore", "14.12", "17.5"),
     ],
 )
 def test_shipped_bug_shows_only_before_its_fix(pgtla, tmp_path, claim, faulty, right):
@@ -48,10 +59,52 @@ def test_streaming_loses_a_column_on_stock(pgtla, tmp_path):
     assert "\nI 5 42\n" in expected
 
 
-def test_step_that_sql_cannot_force_is_named(pgtla, tmp_path):
-    ended = pgtla("reproduce", "xip.v1.restore", "--pg", "18.6", "-o", tmp_path)
+@pytest.mark.parametrize(
+    ("claim", "release", "kind"),
+    [
+        ("streaming.stock.rollback", "18.6", "a change comes that is not due when streamed"),
+        ("twophase.stock.late-prepare", "18.6", "a change is lost"),
+        ("twophase.stock.subxact-ddl", "18.6", "decoding fails (could not map filenumber"),
+        ("history.stream-abort-after-crash", "14.5", "a transaction never ends"),
+    ],
+)
+def test_the_first_scenario_shows_the_fault(claim, release, kind):
+    """That is the one that a citation carries."""
+    result = reproduce(compiled(claim), find_install(release))
+    assert result.tried == 1
+    assert result.fault.kind.startswith(kind)
+
+
+def test_snapshot_file_of_an_unpatched_server_needs_an_upgrade():
+    ways = compiled("xip.v1.restore")
+    result = reproduce(replace(ways, schedules=ways.schedules[:1]), find_install("18.6"))
+    assert result.fault is None
+    before, after = find_area("decoding").scenario(result.schedule).split("# the upgrade")
+    assert "CHECKPOINT" in before and "get_changes" in before
+    assert "c1[integer]:42" in after
+
+
+def test_an_upgrade_changes_the_programs(monkeypatch):
+    monkeypatch.setattr(upgrading, "find_install", lambda _: find_install("14.5"))
+    with sandbox(find_install("14.12")) as box, upgrading.upgraded_server(box) as server:
+        versions = [server.execute("s", "SHOW server_version_num").fetchone()]
+        server.restart(crashes=False)
+        versions.append(server.execute("s", "SHOW server_version_num").fetchone())
+    assert versions == [("140005",), ("140012",)]
+
+
+def test_fault_that_no_client_sees_has_a_scenario_and_no_verdict(pgtla, tmp_path):
+    ended = pgtla("reproduce", "restart.stock.user-catalog", "--pg", "18.6", "-o", tmp_path)
     assert ended.code == 3
-    assert "cannot force step" in ended.err and "snapshot file" in ended.err
+    assert "a plugin that reads a user_catalog_table" in ended.err
+    assert "UPDATE settings" in (tmp_path / "restart.stock.user-catalog.spec").read_text()
+
+
+def test_step_that_sql_cannot_force_is_named(pgtla, tmp_path):
+    ended = pgtla("reproduce", "procarray.lock-free.plain", "--pg", "18.6", "-o", tmp_path / "out")
+    assert ended.code == 3
+    assert 'cannot force step 6, "check counter"' in ended.err and "MyProc->xmin" in ended.err
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

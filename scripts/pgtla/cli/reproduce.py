@@ -7,7 +7,8 @@ import click
 
 from pgtla.claims.loading import load_claims, select
 from pgtla.cli.check_options import running_options
-from pgtla.cli.common import complete_claim, pg_option, print_json, styled
+from pgtla.cli.common import pg_option, print_json, styled
+from pgtla.cli.completion import complete_claim
 from pgtla.cli.hunt_options import output_option
 from pgtla.cli.progress import showing_progress
 from pgtla.errors import BadInputError, ExitCode, NoVerdictError

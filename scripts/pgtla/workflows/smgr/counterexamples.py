@@ -25,7 +25,7 @@ def unseen(counterexample: Counterexample) -> str | None:
 
 
 def schedules_for(counterexample: Counterexample) -> list[Schedule]:
-    """First with the files as the server leaves them, then with exactly the model's."""
+    """First with exactly the model's files, then with those that the server leaves."""
     states = counterexample.states[1:]
     primary = [state for state in states if not state["recovering"]]
     moments = [Moment.of(state) for state in primary]
@@ -38,7 +38,7 @@ def schedules_for(counterexample: Counterexample) -> list[Schedule]:
             raise CannotForceError.at(number, action, _BETWEEN_RECORDS.get(action, _NO_PAUSE))
     found = states[len(primary)]["rel"]
     same_size = counterexample.violated == "SameSizeAsPrimary"
-    ways = [Schedule((Life(tuple(moments), f),), same_size=same_size) for f in (None, found)]
+    ways = [Schedule((Life(tuple(moments), f),), same_size=same_size) for f in (found, None)]
     if len(ways[0].levels) > 1:
         raise CannotForceError("the second CREATE needs a restart with another wal_level")
     return ways
