@@ -99,6 +99,8 @@ def from_wheel(public):
 def from_git(public):
     if not (CHECKOUT / ".git").exists():
         pytest.skip("needs a git checkout")
+    if (CHECKOUT / ".git" / "shallow").exists():  # git would start itself again without end.
+        pytest.skip("pip cannot install from a shallow checkout")
     return install(public / "git", f"git+{CHECKOUT.as_uri()}")
 
 
