@@ -3,6 +3,7 @@
 import threading
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -10,7 +11,7 @@ from pgtla.postgres.clusters import sandbox
 from pgtla.postgres.installs import find_install
 from pgtla.workflows.hunt.isolation import transcript
 from pgtla.workflows.procarray import hunt as area
-from pgtla.workflows.procarray.schedules import Statement, answered
+from pgtla.workflows.procarray.schedules import Home, Statement, answered
 
 NEVER = threading.Event()
 
@@ -42,8 +43,9 @@ def test_a_stock_server_gives_the_answers_of_the_spec(run, batch):
         *("read", "repeatable-read", "declare", "fetch", "pause", "resume"),
         *("write", "update", "overflow", "take-xid", "release", "rollback-to"),
         *("commit", "rollback", "prepare", "commit-prepared", "rollback-prepared"),
-        *("vacuum", "checkpoint", "crash"),
+        *("vacuum", "checkpoint", "crash", "restart", "status", "import", "disconnect", "move"),
     }
+    assert {schedule.home for schedule in batch} == set(get_args(Home))
     assert [fault for schedule in batch for fault in run(schedule)] == []
 
 
@@ -52,8 +54,8 @@ def test_a_seed_always_gives_the_same_schedules(batch):
 
 
 def test_the_isolation_tester_prints_the_expected_output(box, run, batch):
-    on_primary = [schedule for schedule in batch if not schedule.needs_standby]
-    for feature in ("queries that wait", "subxid cache overflow", "two-phase"):
+    on_primary = [schedule for schedule in batch if not schedule.needs_tap]
+    for feature in ("queries that wait", "subxid cache overflow", "two-phase", "rows in a catalog"):
         schedule = next(each for each in on_primary if feature in each.features)
         printed = transcript(box.clusters[0], area.scenario(schedule))
         assert printed == area.expected_output(schedule)
@@ -67,6 +69,38 @@ def test_another_answer_than_the_expected_one_is_a_fault(run):
     for answer, kind in (("snapshot 1:3:1, rows {}", "rows"), ("snapshot 1:3:, rows {2}", "xip")):
         (fault,) = run(replace(schedule, steps=(*start, replace(read, answer=answer), wind_down)))
         assert kind in fault.kind and fault.actual == f"s3_read_4: {read.answer}"
+
+
+def misanswered(schedule, op, answer):
+    """The last `op` expects this answer."""
+    index = max(i for i, step in enumerate(schedule.steps) if step.statement.op == op)
+    steps = list(schedule.steps)
+    steps[index] = replace(steps[index], answer=answer)
+    return replace(schedule, steps=tuple(steps))
+
+
+def test_an_import_and_an_xid_s_status_are_judged(run):
+    schedule = schedule_of(
+        "1 write, 2 repeatable-read, 1 commit, 1 write, 3 import, 2 commit, "
+        "4 write, 4 rollback, 4 status"
+    )
+    for op, due, kind in (
+        ("import", "snapshot 1:1:, rows {}", "a query sees the wrong rows"),
+        ("status", "running (2), aborted (3)", "an xid has the wrong status"),
+    ):
+        fault, *_ = run(misanswered(schedule, op, "something else"))
+        assert fault.kind == kind and fault.actual.endswith(due)
+
+
+@pytest.mark.parametrize(("removal", "is_ended"), [("", False), ("1 vacuum, ", True)])
+def test_a_standby_s_session_is_judged_unless_a_conflict_has_ended_it(run, removal, is_ended):
+    schedule = schedule_of(
+        f"1 write, 1 commit, 5 repeatable-read, 1 update, 1 commit, {removal}5 read"
+    )
+    assert [step.statement.op for step in schedule.steps if step.exposed] == ["read", "commit"]
+    faults = run(misanswered(schedule, "read", "snapshot 2:2:, rows {}"))
+    due = [] if is_ended else ["s5_read_6: snapshot 2:2:, rows {1}"]
+    assert [fault.actual for fault in faults] == due
 
 
 def test_simpler_schedules_are_smaller_and_have_their_own_answers(run, batch):

@@ -6,7 +6,10 @@
 (*                                                                         *)
 (* The sessions after the first OnPrimary are on a standby, which has      *)
 (* replayed all WAL before each read.  Such a session must then answer as  *)
-(* one on the primary would, except that its snapshots print no xip.       *)
+(* one on the primary would, except that its snapshots print no xip, and   *)
+(* that a recovery conflict may end it.                                    *)
+(*                                                                         *)
+(* No answer depends on which kind of relation holds the rows.             *)
 (***************************************************************************)
 EXTENDS SqlSessions, TLC
 
@@ -17,9 +20,12 @@ Start ==
      open       |-> {},                                 \* the sessions in a transaction block
      savepoints |-> [b \in 1..Sessions |-> <<>>],       \* the xids of the open ones, newest first
      paused     |-> {},
+     exporters  |-> {},                                 \* whose transaction has exported a snapshot
+     elsewhere  |-> {},                                 \* connected to a second database
+     exposed    |-> {},                                 \* that a recovery conflict may have ended
      cursor     |-> [b \in 1..Sessions |-> NoSnapshot]] \* of a cursor, or of a paused query
 
-Reads  == {"read", "repeatable-read", "fetch", "resume"}
+Reads  == {"read", "repeatable-read", "import", "fetch", "resume"}
 Writes == {"write", "update", "overflow", "take-xid"}
 
 (* Rows that b sees, and that no other transaction is deleting or has deleted. *)
@@ -27,18 +33,35 @@ Deletable(w, b) ==
     RowsFor(w, b, SnapshotFor(w, b))
         \ UNION {w.deletes[x] : x \in {x \in DOMAIN w.xacts : w.xacts[x].status # "aborted"}}
 
+(* The sessions whose snapshot b can import.  It takes the oldest. *)
+(* @pg src/backend/utils/time/snapmgr.c ExportSnapshot *)
+Donors(s, b) ==
+    {d \in s.open \ s.exposed : /\ s.server.kept[d] # NoSnapshot /\ s.savepoints[d] = <<>>
+                                /\ d <= OnPrimary <=> b <= OnPrimary}
+
+Donor(s, b) ==
+    CHOOSE d \in Donors(s, b) : \A e \in Donors(s, b) : s.server.kept[d].xmin <= s.server.kept[e].xmin
+
+(* Or else a standby that starts from here would let no session in yet. *)
+(* @pg src/backend/storage/ipc/procarray.c ProcArrayApplyRecoveryInfo *)
+NoCacheHasOverflowed(w) == \A p \in DOMAIN w.shared.procs : ~w.shared.procs[p].overflowed
+
 IsPossible(s, statement) ==
     LET w == s.server  b == statement.session  op == statement.op  n == statement.n
-    IN  /\ b <= OnPrimary \/ op \in Reads \cup {"declare", "commit"}
+    IN  /\ b > OnPrimary => op \in Reads \cup {"declare", "status", "commit", "disconnect", "restart"}
+        /\ b \in s.elsewhere => op \in {"take-xid", "commit", "rollback", "vacuum", "disconnect"}
         /\ b \in s.paused <=> op = "resume"
-        /\ CASE op \in {"read", "write", "checkpoint", "resume"} -> TRUE
-             [] op \in {"repeatable-read", "declare", "pause", "take-xid", "vacuum"} -> b \notin s.open
+        /\ CASE op \in {"read", "status", "write", "checkpoint", "resume"} -> TRUE
+             [] op \in {"repeatable-read", "declare", "pause", "take-xid", "vacuum", "disconnect", "move"}
+                    -> b \notin s.open
+             [] op = "import"   -> b \notin s.open /\ Donors(s, b) # {}
+             [] op = "restart"  -> b > OnPrimary /\ NoCacheHasOverflowed(w)
              [] op \in {"commit", "rollback"} -> b \in s.open
              [] op = "fetch"    -> s.cursor[b] # NoSnapshot
              [] op = "update"   -> Deletable(w, b) # {}
              [] op = "overflow" -> Top(w, b) # InvalidXid /\ w.shared.nextXid < 2 * MaxCachedSubxids
              [] op \in {"rollback-to", "release"} -> n \in DOMAIN s.savepoints[b]
-             [] op = "prepare"  -> CanPrepare(w, b)
+             [] op = "prepare"  -> CanPrepare(w, b) /\ b \notin s.exporters
              [] op \in {"commit-prepared", "rollback-prepared"} -> b \notin s.open /\ HasPrepared(w, n)
              [] op = "crash"    -> s.paused = {} /\ \A each \in 1..OnPrimary : ~HasPrepared(w, each)
 
@@ -52,13 +75,26 @@ Filled(s, b) ==
     [s EXCEPT !.server = FoldRange(LAMBDA w, i : TakeXid(w, b, FALSE, {}), @, 1, MaxCachedSubxids)]
 
 Closed(s, b, server) ==
-    [s EXCEPT !.server = server, !.open = @ \ {b}, !.savepoints[b] = <<>>, !.cursor[b] = NoSnapshot]
+    [s EXCEPT !.server = server, !.open = @ \ {b}, !.savepoints[b] = <<>>, !.cursor[b] = NoSnapshot,
+              !.exporters = @ \ {b}, !.exposed = @ \ {b}]
 
-After(s, statement) ==
+(* The sessions end, and their transactions with them. *)
+Ousted(s, first, last) ==
+    FoldRange(LAMBDA t, b : Closed([t EXCEPT !.elsewhere = @ \ {b}], b, Reconnect(End(t.server, b, "aborted"), b)),
+              s, first, last)
+
+(* The static snapshot now holds the import, and must not be reused. *)
+(* @pg src/backend/utils/time/snapmgr.c SetTransactionSnapshot *)
+Imported(s, b, donor) ==
+    [s EXCEPT !.server.kept[b] = s.server.kept[donor], !.server.cached[b] = NoSnapshot,
+              !.open = @ \cup {b}, !.exporters = @ \cup {donor}]
+
+Effect(s, statement) ==
     LET w == s.server  b == statement.session  op == statement.op  n == statement.n
         older == SubSeq(s.savepoints[b], n + 1, Len(s.savepoints[b]))
         took  == [s EXCEPT !.server = Took(w, b, SnapshotFor(w, b), op = "repeatable-read")]
-    IN  CASE op = "read"              -> took
+    IN  CASE op \in {"read", "status"} -> took
+          [] op = "import"            -> Imported(s, b, Donor(s, b))
           [] op = "repeatable-read"   -> [took EXCEPT !.open = @ \cup {b}]
           [] op = "declare"           -> [took EXCEPT !.open = @ \cup {b}, !.cursor[b] = SnapshotFor(w, b)]
           [] op = "fetch"             -> [s EXCEPT !.cursor[b] = NoSnapshot]
@@ -76,9 +112,23 @@ After(s, statement) ==
           [] op = "prepare"           -> Closed(s, b, Prepare(w, b))
           [] op = "commit-prepared"   -> [s EXCEPT !.server = FinishPrepared(w, n, "committed")]
           [] op = "rollback-prepared" -> [s EXCEPT !.server = FinishPrepared(w, n, "aborted")]
-          [] op = "crash" -> FoldRange(LAMBDA t, each : Closed(t, each, End(t.server, each, "aborted")),
-                                       s, 1, OnPrimary)
+          [] op = "disconnect"        -> Ousted(s, b, b)
+          [] op = "move"              -> [Ousted(s, b, b) EXCEPT !.elsewhere = @ \cup {b}]
+          [] op = "crash"             -> Ousted(s, 1, OnPrimary)
+          [] op = "restart"           -> Ousted(s, OnPrimary + 1, Sessions)
           [] op \in {"vacuum", "checkpoint"} -> s
+
+(* The primary does not wait for a standby's snapshots.  Once an xid from  *)
+(* such a snapshot's xmin on has ended, a record may remove what it needs. *)
+(* Its session then either ends or goes on to answer rightly.              *)
+(* @pg src/backend/storage/ipc/procarray.c GetConflictingVirtualXIDs *)
+MayConflict(s, b) ==
+    \E held \in {s.server.kept[b], s.cursor[b]} :
+        held.xmin \in 1..s.server.shared.latestCompletedXid
+
+After(s, statement) ==
+    Let(Effect(s, statement), LAMBDA t :
+        [t EXCEPT !.exposed = @ \cup {b \in t.open : b > OnPrimary /\ MayConflict(t, b)}])
 
 (* A cursor does not see what its own transaction wrote after it was declared. *)
 Answer(s, b, op) ==
@@ -89,11 +139,20 @@ Answer(s, b, op) ==
          rows     |-> IF earlier THEN RowsAfter(w, Shown(snapshot, w.xacts, Top(w, b)))
                       ELSE RowsFor(w, b, snapshot)]
 
+(* What pg_xact_status() says of the xids before the snapshot's xmax. *)
+(* @pg src/backend/storage/ipc/procarray.c TransactionIdIsInProgress *)
+Statuses(w, b) ==
+    LET xids == 1..SnapshotFor(w, b).xmax - 1
+    IN  [running |-> {x \in xids : w.xacts[x].status = "running"},
+         aborted |-> {x \in xids : w.xacts[x].status = "aborted"}]
+
 (* The statement, with what its SQL has to name and what it must answer. *)
 Told(s, statement, after) ==
     LET b == statement.session  op == statement.op  xid == after.server.shared.nextXid - 1
-    IN  statement @@ [begins |-> b \in after.open \ s.open] @@
-        IF op \in Reads THEN Answer(s, b, op)
+    IN  statement @@ [begins |-> b \in after.open \ s.open, exposed |-> b \in s.exposed /\ op # "restart"] @@
+        IF op = "import" THEN [donor |-> Donor(s, b)] @@ Answer(after, b, op)
+        ELSE IF op \in Reads THEN Answer(s, b, op)
+        ELSE IF op = "status" THEN Statuses(s.server, b)
         ELSE IF op \in Writes
         THEN [xid |-> xid, savepoint |-> Top(s.server, b) # InvalidXid, deletes |-> after.server.deletes[xid]]
         ELSE IF op \in {"release", "rollback-to"} THEN [xid |-> s.savepoints[b][statement.n]]

@@ -3,10 +3,13 @@
 import random
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from pgtla.workflows.procarray.schedules import (
     PRIMARY_SESSIONS,
     STANDBY_SESSIONS,
+    Home,
     Schedule,
     Statement,
     answered,
@@ -30,6 +33,7 @@ _TRANSACTIONS = {
     "write commit": 4,
     "commit": 6,
     "rollback": 1,
+    "status": 3,
 }
 _SAVEPOINTS = {"write": 20, "overflow": 2, "release": 3, "rollback-to": 12}
 _TWO_PHASE = {"prepare": 6, "read prepare read": 6, "commit-prepared": 20, "rollback-prepared": 5}
@@ -37,33 +41,77 @@ _REMOVAL = {
     "write": 2,
     "update": 4,
     "update commit read": 4,
-    "update commit vacuum": 5,
+    "update commit vacuum": 3,
+    "update commit vacuum all-read": 3,
     "vacuum": 3,
-    "pause": 4,
-    "resume": 6,
 }
-_REPLAY = {"take-xid": 8, "checkpoint": 3, "overflow": 6}
-_THREE, _FOUR = PRIMARY_SESSIONS[:3], PRIMARY_SESSIONS
+_WAITING = {"pause": 4, "resume": 6}
+_IMPORTS = {"import": 16, "repeatable-read": 6, "import commit read": 2, "read": 12}
+_COMING_AND_GOING = {"disconnect": 10, "overflow": 6}
+_SECOND_DATABASE = {
+    "move take-xid": 3,
+    "commit disconnect": 8,
+    "update commit move vacuum all-read disconnect": 8,
+}
+_REPLAY = {"take-xid": 8, "checkpoint": 5, "overflow": 8, "write commit all-status": 4}
+_RESTARTS = {
+    "overflow": 0,  # It would rule them out.
+    "take-xid": 4,
+    "write write": 10,
+    "write prepare": 10,
+    "commit-prepared": 8,
+    "restart all-read": 12,
+}
+_CONFLICTS = {"commit repeatable-read": 8, "import": 4, "commit update commit vacuum all-read": 12}
+_TWO, _THREE, _FOUR = PRIMARY_SESSIONS[:2], PRIMARY_SESSIONS[:3], PRIMARY_SESSIONS
 
-# (schedules in a batch, wishes, sessions). Removing rows would cancel a standby's queries, and
-# a crash after take-xid shows procarray.standby.monotonic-xmin on every server.
+
+class _Mix(NamedTuple):
+    schedules: int  # in a batch
+    wishes: Mapping[str, int]  # besides _TRANSACTIONS
+    sessions: Sequence[int]
+    homes: Sequence[Home] = ("a table",)  # taken in turn
+
+
+_LOGGED: Sequence[Home] = ("a table", "a catalog", "a table", "a shared catalog")
+_ANY: Sequence[Home] = (*_LOGGED, "an unlogged table", "an unlogged table")
+
+# A TAP test has no query that waits. A crash after take-xid shows
+# procarray.standby.monotonic-xmin on every server.
 _MIXES = (
-    (8, _TRANSACTIONS | _SAVEPOINTS | _TWO_PHASE, _FOUR),
-    (8, _TRANSACTIONS | _SAVEPOINTS | {"vacuum": 8, "overflow": 6}, _THREE),
-    (12, _TRANSACTIONS | _REMOVAL, _THREE),
-    (4, _TRANSACTIONS | _SAVEPOINTS | _TWO_PHASE | _REMOVAL, _FOUR),
-    (6, _TRANSACTIONS | _SAVEPOINTS | _TWO_PHASE | _REPLAY, _THREE + STANDBY_SESSIONS),
-    (3, _TRANSACTIONS | {"crash": 2}, _THREE[:2] + STANDBY_SESSIONS),
+    _Mix(6, _SAVEPOINTS | _TWO_PHASE, _FOUR),
+    _Mix(6, _SAVEPOINTS | {"vacuum": 8, "overflow": 6}, _THREE),
+    _Mix(12, _REMOVAL | _WAITING, _THREE, _ANY),
+    _Mix(3, _SAVEPOINTS | _TWO_PHASE | _REMOVAL | _WAITING, _FOUR, _ANY),
+    _Mix(6, _REMOVAL | _IMPORTS, _THREE),
+    _Mix(4, _SAVEPOINTS | _TWO_PHASE | _COMING_AND_GOING, _FOUR),
+    _Mix(3, _REMOVAL | _SECOND_DATABASE, _THREE, ["a shared catalog"]),
+    _Mix(6, _SAVEPOINTS | _TWO_PHASE | _REPLAY, _THREE + STANDBY_SESSIONS),
+    _Mix(2, _REMOVAL | _CONFLICTS, _TWO + STANDBY_SESSIONS, _LOGGED),
+    _Mix(4, _REMOVAL | _CONFLICTS, _TWO[:1] + STANDBY_SESSIONS, _LOGGED),
+    _Mix(2, _SAVEPOINTS | _TWO_PHASE | _RESTARTS, _THREE + STANDBY_SESSIONS),
+    _Mix(2, {"crash": 2}, _TWO + STANDBY_SESSIONS),
 )
 
 _cover: list[list[Statement]] = []
 
 
 def draw(seed: int, batch: int, stop: threading.Event) -> list[Schedule]:
+    """The mixes take turns, so that a batch that is cut short has had some of each."""
     dice = random.Random(f"{seed}/{batch}")
-    wishes = [_wish(dice, mix, sessions) for count, mix, sessions in _MIXES for _ in range(count)]
+    turns = [
+        (turn, mix)
+        for turn in range(max(mix.schedules for mix in _MIXES))
+        for mix in _MIXES
+        if turn < mix.schedules
+    ]
+    wishes = [_wish(dice, {**_TRANSACTIONS, **mix.wishes}, mix.sessions) for _, mix in turns]
     covering = cover(stop)[batch * _COVER_PER_BATCH :][:_COVER_PER_BATCH]
-    return answered(map(probed, wishes + covering), stop)
+    schedules = answered(map(probed, wishes + covering), stop)
+    for index, (turn, mix) in enumerate(turns):
+        home = mix.homes[(batch * mix.schedules + turn) % len(mix.homes)]
+        schedules[index] = replace(schedules[index], home=home)
+    return schedules
 
 
 def _wish(dice: random.Random, mix: Mapping[str, int], sessions: Sequence[int]) -> list[Statement]:
@@ -75,7 +123,11 @@ def _wish(dice: random.Random, mix: Mapping[str, int], sessions: Sequence[int]) 
     statements = []
     for ops in dice.choices(list(mix), list(mix.values()), k=_WISHES):
         session = dice.choice(sessions)
-        statements += [Statement(session, op, argument(op)) for op in ops.split()]
+        for op in ops.split():
+            if op.startswith("all-"):  # before anything else can hide the harm
+                statements += [Statement(each, op.removeprefix("all-")) for each in sessions]
+            else:
+                statements.append(Statement(session, op, argument(op)))
     return statements
 
 
@@ -94,7 +146,10 @@ def cover(stop: threading.Event | None = None) -> list[list[Statement]]:
 
 
 def simpler(schedule: Schedule, stop: threading.Event) -> list[Schedule]:
-    candidates = answered(_shortened(schedule.statements), stop)
+    shortened = answered(_shortened(schedule.statements), stop)
+    candidates = [replace(each, home=schedule.home) for each in shortened]
+    if all(each.op != "move" for each in schedule.statements):
+        candidates.append(replace(schedule, home="a table"))
     return sorted(
         (each for each in dict.fromkeys(candidates) if 0 < each.size < schedule.size),
         key=lambda each: each.size,

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 
 from pgtla.workflows.hunt import isolation
 from pgtla.workflows.procarray.running import SETTINGS
-from pgtla.workflows.procarray.schedules import PRIMARY_SESSIONS, Schedule, Step
+from pgtla.workflows.procarray.schedules import Home, Schedule, Step
 from pgtla.workflows.procarray.sql import (
+    EXPORT,
+    EXPORTED,
     LEGEND,
-    SETUP,
-    TEARDOWN,
+    SECOND_DATABASE,
     flush_query,
     gate_sql,
+    in_transaction_query,
+    setup_sql,
     sql_of,
     step_name,
+    teardown_sql,
 )
 
 _TAP_START = """\
@@ -38,7 +42,7 @@ $primary->safe_psql('postgres', q{{BEGIN;
 {setup};
 COMMIT}});
 
-my (%on_primary, %on_standby);
+my (%on_primary, %on_standby, %standby_pid);
 
 sub on_primary
 {{
@@ -47,49 +51,97 @@ sub on_primary
 	return $on_primary{{$session}}->query_safe($sql);
 }}
 
-sub on_standby
+sub catch_up
 {{
-	my ($session, $sql) = @_;
 	my $lsn = $primary->safe_psql('postgres',
 		$primary->pg_version >= 17
 		? q{{{flush}}}
 		: q{{{old_flush}}});
 	$primary->wait_for_catchup($standby, 'replay', $lsn);
-	$on_standby{{$session}} //= $standby->background_psql('postgres');
-	return $on_standby{{$session}}->query_safe($sql);
 }}
 
-sub crash
+sub on_standby
 {{
+	my ($session, $sql) = @_;
+	catch_up();
+	unless ($on_standby{{$session}})
+	{{
+		$on_standby{{$session}} = $standby->background_psql('postgres');
+		$standby_pid{{$session}} = $on_standby{{$session}}->query_safe('SELECT pg_backend_pid()');
+	}}
+	return $on_standby{{$session}}->query_safe($sql);
+}}
+"""
+_TAP_HELPERS = {  # Each is written only if it is called.
+    "crash": """\
+sub crash
+{
 	$primary->stop('immediate');
 	$_->quit for values %on_primary;
 	%on_primary = ();
 	$primary->start;
+}
+""",
+    "restart": """\
+sub restart
+{
+	$_->quit for values %on_standby;
+	%on_standby = ();
+	$primary->safe_psql('postgres', 'CHECKPOINT');
+	catch_up();
+	$standby->restart;
+}
+""",
+    "disconnect": """\
+sub disconnect
+{
+	my ($node, $sessions, $session) = @_;
+	my $psql = delete $sessions->{$session} or return;
+	my $pid = $psql->query_safe('SELECT pg_backend_pid()');
+	$psql->quit;
+	$node->poll_query_until('postgres',
+		"SELECT count(*) = 0 FROM pg_stat_activity WHERE pid = $pid");
+}
+""",
+    "survives": f"""\
+# A recovery conflict may end a session, but must not let it answer wrongly.
+sub survives
+{{
+	my ($session) = @_;
+	return 0 unless $on_standby{{$session}};
+	catch_up();
+	my $pid = $standby_pid{{$session}};
+	return 1 if 't' eq $standby->safe_psql('postgres',
+		"{in_transaction_query("$pid")}");
+	(delete $on_standby{{$session}})->quit;
+	pass("session $session was ended");
+	return 0;
 }}
-"""
+""",
+}
 _TAP_END = "\n$_->quit for values %on_primary, values %on_standby;\ndone_testing();\n"
 
 
 def suffix(schedule: Schedule) -> str:
-    """The isolation tester connects all its sessions to one server."""
-    return ".pl" if schedule.needs_standby else ".spec"
+    return ".pl" if schedule.needs_tap else ".spec"
 
 
 def scenario(schedule: Schedule) -> str:
-    if schedule.needs_standby:
+    if schedule.needs_tap:
         return "\n".join(_tap_lines(schedule))
     needs = f"The server needs autovacuum = off and {_setting('max_prepared_transactions')}."
-    return isolation.spec_text(f"{LEGEND} {needs}", [SETUP], TEARDOWN, _spec_steps(schedule))
+    setup, teardown = setup_sql(schedule), teardown_sql(schedule)
+    return isolation.spec_text(f"{LEGEND} {needs}", [setup], teardown, _spec_steps(schedule))
 
 
 def expected_output(schedule: Schedule) -> str | None:
     """What the isolation tester must print. A TAP test holds its own answers."""
-    if schedule.needs_standby:
+    if schedule.needs_tap:
         return None
     text = isolation.heading(_spec_steps(schedule))
     waiting: dict[int, str] = {}
     for number, step in enumerate(schedule.steps, 1):
-        text += "\n".join(map(isolation.step_line, _as_spec_steps(number, step)))
+        text += "\n".join(map(isolation.step_line, _as_spec_steps(number, step, schedule.home)))
         if step.statement.op == "pause":
             waiting[step.statement.session] = step_name(number, step)
             text += " <waiting ...>"
@@ -101,34 +153,53 @@ def expected_output(schedule: Schedule) -> str | None:
 
 def _spec_steps(schedule: Schedule) -> list[isolation.SpecStep]:
     numbered = enumerate(schedule.steps, 1)
-    return [each for number, step in numbered for each in _as_spec_steps(number, step)]
+    return [
+        each for number, step in numbered for each in _as_spec_steps(number, step, schedule.home)
+    ]
 
 
-def _as_spec_steps(number: int, step: Step) -> Iterator[isolation.SpecStep]:
+def _as_spec_steps(number: int, step: Step, home: Home) -> Iterator[isolation.SpecStep]:
     name = step_name(number, step)
     if step.statement.op in ("pause", "resume"):
         yield isolation.SpecStep("gate", f"gate_{name}", gate_sql(step))
     if step.statement.op != "resume":
-        yield isolation.SpecStep(f"s{step.statement.session}", name, sql_of(step))
+        yield isolation.SpecStep(f"s{step.statement.session}", name, sql_of(step, home))
 
 
 def _tap_lines(schedule: Schedule) -> Iterator[str]:
     yield _TAP_START.format(
         comment=textwrap.indent(textwrap.fill(LEGEND, 76), "# "),
         settings="\n".join(map(_setting, SETTINGS)),
-        setup=SETUP,
+        setup=setup_sql(schedule),
         flush=flush_query(17),
         old_flush=flush_query(16),
     )
-    for number, step in enumerate(schedule.steps, 1):
-        session = step.statement.session
-        server = "primary" if session in PRIMARY_SESSIONS else "standby"
-        call = f"on_{server}({session}, q{{{sql_of(step)}}})"
-        name = step_name(number, step)
-        yield f"is({call},\n\t'{step.answer}', '{name}');" if step.answer else f"{call};"
-        if step.statement.op == "crash":
-            yield "crash();"
+    numbered = enumerate(schedule.steps, 1)
+    calls = [line for number, step in numbered for line in _tap_step(number, step, schedule.home)]
+    yield from (text for name, text in _TAP_HELPERS.items() if f"{name}(" in "".join(calls))
+    yield from calls
     yield _TAP_END
+
+
+def _tap_step(number: int, step: Step, home: Home) -> Iterator[str]:
+    session, op = step.statement.session, step.statement.op
+    server = "standby" if step.on_standby else "primary"
+    if op == "restart":
+        yield "restart();"
+    elif op in ("disconnect", "move"):
+        yield f"disconnect(${server}, \\%on_{server}, {session});"
+    else:
+        sql = f"q{{{sql_of(step, home)}}}"
+        if op == "import":
+            sql = sql.replace(EXPORTED, f"}} . on_{server}({step.donor}, '{EXPORT}') . q{{")
+        call = f"on_{server}({session}, {sql})"
+        if step.answer:
+            call = f"is({call},\n\t'{step.answer}', '{step_name(number, step)}')"
+        yield f"{call} if survives({session});" if step.exposed else f"{call};"
+    if op == "move":
+        yield f"$on_primary{{{session}}} = $primary->background_psql('{SECOND_DATABASE}');"
+    if op == "crash":
+        yield "crash();"
 
 
 def _setting(name: str) -> str:

@@ -3,13 +3,17 @@
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pgtla.tla.values import Value, format_value
 from pgtla.workflows.procarray.tlc import printed_values
 
 PRIMARY_SESSIONS = (1, 2, 3, 4)
 STANDBY_SESSIONS = (5, 6)
+
+Home = Literal["a table", "an unlogged table", "a catalog", "a shared catalog"]  # of the rows
+
+_BEYOND_ISOLATION_TESTER = ("import", "disconnect", "move")
 
 _FEATURES = {
     "repeatable-read": "REPEATABLE READ",
@@ -20,7 +24,12 @@ _FEATURES = {
     "prepare": "two-phase",
     "update": "pruning",
     "vacuum": "VACUUM",
+    "status": "xid status",
+    "import": "imported snapshots",
+    "disconnect": "sessions that end",
+    "move": "a second database",
     "crash": "a standby's primary crashes",
+    "restart": "a standby restarts",
 }
 
 
@@ -37,7 +46,9 @@ class Step:
     xid: int  # What it writes, or the savepoint that it names. The schedule's first xid is 1.
     savepoint: bool  # It writes in a new subtransaction.
     deletes: frozenset[int]
-    answer: str | None  # of a read, as the view `seen` prints it
+    answer: str | None  # of a read, as the view `seen` or `statuses` prints it
+    donor: int = 0  # The session whose snapshot it imports.
+    exposed: bool = False  # A recovery conflict may have ended its session, which then skips it.
 
     @property
     def on_standby(self) -> bool:
@@ -47,10 +58,11 @@ class Step:
 @dataclass(frozen=True)
 class Schedule:
     steps: tuple[Step, ...]
+    home: Home = "a table"
 
     @property
     def size(self) -> int:
-        return len(self.steps)
+        return len(self.steps) + (self.home != "a table")
 
     @property
     def statements(self) -> list[Statement]:
@@ -61,10 +73,20 @@ class Schedule:
         return any(step.on_standby or step.statement.op == "crash" for step in self.steps)
 
     @property
+    def needs_tap(self) -> bool:
+        """The isolation tester sends fixed text, over fixed connections to one database."""
+        beyond = any(each.op in _BEYOND_ISOLATION_TESTER for each in self.statements)
+        return beyond or self.needs_standby
+
+    @property
     def features(self) -> frozenset[str]:
         named = {_FEATURES[each.op] for each in self.statements if each.op in _FEATURES}
-        standby = {"snapshots on a standby"} if self.needs_standby else set()
-        return frozenset({"snapshot reuse", *named, *standby})
+        others = {
+            "snapshots on a standby": self.needs_standby,
+            "recovery conflicts": any(step.exposed for step in self.steps),
+            f"rows in {self.home}": self.home != "a table",
+        }
+        return frozenset({"snapshot reuse", *named, *filter(others.get, others)})
 
 
 WIND_DOWN = (
@@ -105,6 +127,8 @@ def _step(told: Value) -> Step:
         snapshot = told["snapshot"]
         bounds = f"{snapshot['xmin']}:{snapshot['xmax']}:{_listed(snapshot['xip'])}"
         answer = f"snapshot {bounds}, rows {{{_listed(told['rows'])}}}"
+    elif "running" in told:
+        answer = f"running ({_listed(told['running'])}), aborted ({_listed(told['aborted'])})"
     return Step(
         Statement(told["session"], told["op"], told["n"]),
         told["begins"],
@@ -112,6 +136,8 @@ def _step(told: Value) -> Step:
         told.get("savepoint", False),
         told.get("deletes", frozenset()),
         answer,
+        told.get("donor", 0),
+        told["exposed"],
     )
 
 

@@ -1,21 +1,31 @@
 """The SQL of a schedule's steps."""
 
-from pgtla.workflows.procarray.schedules import Step
+from pgtla.workflows.procarray.schedules import Home, Schedule, Step
 from pgtla.workflows.procarray.tlc import MAX_CACHED_SUBXIDS
 
+SECOND_DATABASE = "template1"
+EXPORT = "SELECT pg_export_snapshot()"
+EXPORTED = "$exported"  # In an import's SQL, it stands for the answer to that.
+LEGEND = "Xids are counted from the setup's, and a row's id is the xid that inserted it."
+
 # One row exceeds the fill factor, so any scan may prune its page.
-SETUP = """\
-CREATE TABLE origin AS SELECT txid_current() AS xid;
-CREATE TABLE marks (id int, pad char(900) DEFAULT '') WITH (fillfactor = 10);
-CREATE TABLE filler ();
+_TABLE = "TABLE marks (id int, pad char(900) DEFAULT '') WITH (fillfactor = 10)"
+_CATALOGS = {"a catalog": "pg_seclabel", "a shared catalog": "pg_shseclabel"}  # otherwise empty
+_SEEN = """\
 CREATE VIEW seen AS
   SELECT format('snapshot %s:%s:%s, rows %s',
     txid_snapshot_xmin(s) - xid, txid_snapshot_xmax(s) - xid,
     (SELECT string_agg((x - xid)::text, ',') FROM txid_snapshot_xip(s) x),
     array(SELECT id FROM marks ORDER BY id)) AS seen
   FROM origin, txid_current_snapshot() s"""
-TEARDOWN = "DROP VIEW seen; DROP TABLE origin, marks, filler"
-LEGEND = "Xids are counted from the setup's, and a row's id is the xid that inserted it."
+# It asks twice, because a backend remembers an answer.
+_STATUSES = """\
+CREATE VIEW statuses AS
+  SELECT format('running (%s), aborted (%s)',
+    string_agg(x::text, ',') FILTER (WHERE first = 'in progress' AND second = first),
+    string_agg(x::text, ',') FILTER (WHERE 'aborted' IN (first, second))) AS seen
+  FROM origin, generate_series(1, txid_snapshot_xmax(txid_current_snapshot()) - xid - 1) x,
+    LATERAL (SELECT txid_status(xid + x) AS first, txid_status(xid + x) AS second OFFSET 0) asked"""
 
 _READ = "SELECT * FROM seen"
 _FILL_CACHE = (
@@ -25,6 +35,9 @@ _FILL_CACHE = (
 _PLAIN = {
     "read": _READ,
     "repeatable-read": f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {_READ}",
+    "import": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; "
+    f"SET TRANSACTION SNAPSHOT '{EXPORTED}'; {_READ}",
+    "status": "SELECT * FROM statuses",
     "declare": f"DECLARE c CURSOR FOR {_READ}",
     "fetch": "FETCH c; CLOSE c",
     # A plain SELECT would have snapmgr.c set its xmin, whatever GetSnapshotData did.
@@ -38,17 +51,40 @@ _PLAIN = {
     "prepare": "PREPARE TRANSACTION 's{session}'",
     "commit-prepared": "COMMIT PREPARED 's{n}'",
     "rollback-prepared": "ROLLBACK PREPARED 's{n}'",
-    "vacuum": "VACUUM (TRUNCATE false) marks",  # Truncation would take an xid.
+    "vacuum": "VACUUM (TRUNCATE false) {relation}",  # Truncation would take an xid.
     "checkpoint": "CHECKPOINT",
     "crash": "CHECKPOINT",  # The crash follows. Without this, xids could be used again.
 }
 
 
-def sql_of(step: Step) -> str:
-    op = step.statement.op
+def setup_sql(schedule: Schedule) -> str:
+    """One transaction."""
+    parts = ["CREATE TABLE origin AS SELECT txid_current() AS xid"]
+    if catalog := _CATALOGS.get(schedule.home):
+        filled = ["classoid", "provider", "label", *["objsubid"] * (catalog == "pg_seclabel")]
+        columns = ", ".join(["objoid AS id", *filled])
+        parts.append(f"CREATE VIEW marks AS SELECT {columns} FROM {catalog}")
+        parts += [f"ALTER VIEW marks ALTER {column} SET DEFAULT '0'" for column in filled]
+    else:
+        parts.append(f"CREATE {'UNLOGGED ' * (schedule.home == 'an unlogged table')}{_TABLE}")
+    return ";\n".join([*parts, "CREATE TABLE filler ()", *_views(schedule).values()])
+
+
+def teardown_sql(schedule: Schedule) -> str:
+    marks = "DELETE FROM marks; DROP VIEW" if schedule.home in _CATALOGS else "DROP TABLE"
+    return f"DROP VIEW {', '.join(_views(schedule))}; DROP TABLE origin, filler; {marks} marks"
+
+
+def _views(schedule: Schedule) -> dict[str, str]:
+    asks = any(each.op == "status" for each in schedule.statements)
+    return {"seen": _SEEN, "statuses": _STATUSES} if asks else {"seen": _SEEN}
+
+
+def sql_of(step: Step, home: Home) -> str:
+    op, relation = step.statement.op, _CATALOGS.get(home, "marks")
     parts = ["BEGIN"] if step.begins else []
     if op in _PLAIN:
-        parts.append(_PLAIN[op].format(xid=step.xid, **step.statement._asdict()))
+        parts.append(_PLAIN[op].format(xid=step.xid, relation=relation, **step.statement._asdict()))
     else:
         parts += [_FILL_CACHE] if op == "overflow" else []
         parts += [f"SAVEPOINT x{step.xid}"] if step.savepoint else []
@@ -68,6 +104,11 @@ def flush_query(major: int) -> str:
     if major >= 17:
         return "SELECT pg_logical_emit_message(false, '', '', true)"
     return "SELECT lsn FROM pg_logical_emit_message(false, '', '') lsn, pg_switch_wal()"
+
+
+def in_transaction_query(pid: str) -> str:
+    """Replay waits for this lock when it ends a session."""
+    return f"SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'virtualxid' AND pid = {pid}"
 
 
 def step_name(number: int, step: Step) -> str:
