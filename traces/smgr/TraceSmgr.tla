@@ -30,6 +30,13 @@ VARIABLES variant, position, misfits
 
 Server == INSTANCE SmgrRedo WITH Variant <- variant, TruncateFix <- TRUE
 
+(* Here every page is NewPage, so a file's pages need only be counted.     *)
+(* The config puts these in place of Pages, NBlocks and PageAt, which      *)
+(* would copy the whole file at each extension.                            *)
+CountedPages(n, PageOf(_)) == IF n > 0 THEN <<n>> ELSE <<>>
+CountOf(file)              == IF file.pages = <<>> THEN 0 ELSE file.pages[1]
+BlankPage(file, b)         == NewPage
+
 ForkNumber == [main |-> 1, fsm |-> 2, vm |-> 3, init |-> 4]
 
 Relation(id) ==

@@ -32,6 +32,9 @@ def judge(
         f"INIT Init NEXT Next CHECK_DEADLOCK FALSE\n"
         f"CONSTANTS Variants = {format_value(frozenset(variants))}\n"
         f"FullScanThreshold = {buffers // 32} MaxMisfits = {max_misfits}\n"
+        "Pages <- [SmgrPages] CountedPages\n"
+        "NBlocks <- [SmgrPages] CountOf\n"
+        "PageAt <- [SmgrPages] BlankPage\n"
     )
     run = run_tlc(
         "TraceSmgr",
