@@ -6,6 +6,10 @@ from pgtla.postgres.installs import find_install
 
 CRASH = '[[step]]\ndo = "crash"\n'
 LOSE = '[[step]]\ndo = "lose-file"\nrelation = "t"\n'
+STANDBY = "".join(
+    f'[[step]]\ndo = "{do}"\n' for do in ("start-backup", "finish-backup", "start-standby")
+)
+PROMOTE = '[[step]]\ndo = "promote"\n'
 
 
 @pytest.fixture
@@ -41,6 +45,20 @@ def test_stock_has_the_faults_that_the_model_finds(recover, scenario, symptom):
     assert symptom in problem["message"]
 
 
+def test_a_check_after_a_promotion_counts(recover, tmp_path):
+    scenario = tmp_path / "promotion.toml"
+    scenario.write_text(
+        f'area = "smgr"\n{STANDBY}'
+        '[[step]]\ndo = "sql"\nsql = "CREATE UNLOGGED TABLE t (a int PRIMARY KEY)"\n'
+        f"{PROMOTE}"
+        '[[step]]\ndo = "check"\non = "standby"\nmeans = "It takes writes."\n'
+        'sql = "INSERT INTO t VALUES (7) RETURNING a"\n'
+    )
+    (problem,) = recover(scenario).json["problems"]
+    assert problem["kind"] == "violation"
+    assert problem["message"].startswith("It takes writes.") and problem["message"].endswith("7")
+
+
 def test_without_a_compiler_it_says_so_and_checks_sizes(pgtla, tmp_path):
     prefix = find_install("18.6").bindir.parent
     arguments = ["capture", "smgr-truncate-skipped", "--pg", prefix, "-o", tmp_path / "out"]
@@ -60,6 +78,8 @@ def test_without_a_compiler_it_says_so_and_checks_sizes(pgtla, tmp_path):
         ('[[step]]\ndo = "sql"\nsql = "SELECT"\n', "no step crashes"),
         (CRASH + 'on = "standby"\n', "the standby has not been started"),
         ('[[step]]\ndo = "finish-backup"\n', "in that order"),
+        (PROMOTE, "the standby has not been started"),
+        (STANDBY + PROMOTE + PROMOTE, "step 5: a standby that was promoted"),
         (CRASH + LOSE, "step 2: no later crash"),
         (LOSE + 'on = "backup"\n' + CRASH, "no backup is running"),
         (LOSE + CRASH, 'step 1: relation "t" does not exist'),

@@ -11,6 +11,7 @@ from pgtla.postgres.installs import find_install
 from pgtla.readers.smgr.scenario import read_scenario
 from pgtla.workflows.smgr import hunt as hunt_smgr
 from pgtla.workflows.smgr.compiling import compile_schedule
+from pgtla.workflows.smgr.lives import Life
 
 NEVER = threading.Event()
 
@@ -63,7 +64,26 @@ def test_a_written_scenario_is_the_one_that_ran(crash, tmp_path):
 def test_stock_keeps_the_contract_on_a_standby(run):
     (schedule,) = hunt_smgr.draw(0, 1, NEVER)
     assert {"hot standby", "truncation", "visibility map", "dropped relations"} <= schedule.features
+    assert schedule.promotes
+    late = [life for life in schedule.lives if life.actions[1] == "StopBackup"]
+    assert any(life.moments[-1].files["init"]["pages"] for life in late)
+    for smaller in replace(schedule, lives=(late[-1],)).smaller():
+        assert "CREATE " in hunt_smgr.scenario(smaller)
     assert run(schedule) == []
+
+
+def test_stock_replays_records_of_blocks_that_are_gone(run):
+    (schedule,) = hunt_smgr.draw(0, 3, NEVER)
+    assert {"full_page_writes off", "a standby's crash"} <= schedule.features
+    cut = [life for life in schedule.lives if life.actions[-2:] == ["Delete", "TruncateTail"]]
+    assert cut and run(replace(schedule, lives=tuple(cut))) == []
+
+
+def test_a_joint_drop_is_one_statement_for_more_relations_than_a_linear_search_takes(crash):
+    dropped = sum(life.ends_with_drop for life in crash.lives)
+    sql = [step.sql for step in compile_schedule(crash).step if step.do == "sql"]
+    counts = [each.count(",") + 1 for each in sql if each.startswith("DROP TABLE")]
+    assert counts[-1] == dropped > 20  # RELS_BSEARCH_THRESHOLD
 
 
 def test_among_many_lives_one_that_loses_synced_rows_is_found(run, crash):
@@ -73,9 +93,11 @@ def test_among_many_lives_one_that_loses_synced_rows_is_found(run, crash):
         has_rows = any(kind == "row" for page in pages for kind, _ in page)
         return has_rows and last.is_readable and last.action == "Checkpoint"
 
-    victim = next(filter(has_synced_rows, crash.lives))
-    emptied = replace(victim, found={**victim.found, "main": {"exists": True, "pages": ()}})
-    schedule = replace(crash, lives=tuple(emptied if x is victim else x for x in crash.lives))
+    beginnings = (Life(x.moments[:n]) for x in crash.lives for n in range(1, len(x.moments) + 1))
+    victim = next(filter(has_synced_rows, beginnings))
+    files = victim.moments[-1].files
+    emptied = replace(victim, found={**files, "main": {"exists": True, "pages": ()}})
+    schedule = replace(crash, lives=(*crash.lives, emptied))
     faults = run(schedule)
     assert faults[0].kind == "Recovery has lost or added rows"
     assert next(hunt_smgr.simpler(schedule, faults[0], NEVER)).lives == (emptied,)

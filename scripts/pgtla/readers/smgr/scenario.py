@@ -55,7 +55,12 @@ class Replication(_Strict):
     do: Literal["start-backup", "finish-backup", "start-standby"]
 
 
-Step = Sql | Check | Lose | Crash | Replication
+class Promote(_Strict):
+    do: Literal["promote"]
+    on: Literal["standby"] = "standby"
+
+
+Step = Sql | Check | Lose | Crash | Replication | Promote
 
 
 class Scenario(_Strict):
@@ -101,6 +106,7 @@ def _takes_effect(loss: Lose, later: list[Step]) -> bool:
 def _check_order(path: Path, steps: list[Step]) -> None:
     to_come = ["start-backup", "finish-backup", "start-standby"]
     recovered: set[str] = set()
+    promoted = False
     for number, step in enumerate(steps, 1):
         fault = None
         if isinstance(step, Replication):
@@ -110,6 +116,10 @@ def _check_order(path: Path, steps: list[Step]) -> None:
                 recovered.add("standby")
         elif step.on == "standby" and to_come:
             fault = "the standby has not been started"
+        elif step.on == "standby" and promoted and not isinstance(step, Sql | Check):
+            fault = "a standby that was promoted takes only sql and check"
+        elif isinstance(step, Promote):
+            promoted = True
         elif step.on == "backup" and len(to_come) != 2:
             fault = "no backup is running"
         elif isinstance(step, Lose) and step.do == "lose-file" and step.block is not None:

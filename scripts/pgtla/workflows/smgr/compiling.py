@@ -5,10 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pgtla.readers.smgr.scenario import Crash, Lose, Replication, Scenario, Server, Sql, Step
+from pgtla.readers.smgr.scenario import (
+    Crash,
+    Lose,
+    Promote,
+    Replication,
+    Scenario,
+    Server,
+    Sql,
+    Step,
+)
 from pgtla.readers.smgr.storage import FORKS
 from pgtla.workflows.smgr.lives import SHARED_STEPS, Life, Schedule
-from pgtla.workflows.smgr.statements import FUNCTIONS, checks, relations, statements
+from pgtla.workflows.smgr.statements import FUNCTIONS, checks, drop, relations, statements
 
 # Where there are several lives, each has its own range of OIDs, so that a message names its life.
 _FIRST_OID, _OIDS_PER_LIFE = 100_000, 100
@@ -36,31 +45,45 @@ def compile_schedule(schedule: Schedule) -> Scenario:
     oids = [_FIRST_OID + index * _OIDS_PER_LIFE for index in range(len(schedule.lives))]
     tables = [f"t{oid}" if several else "t" for oid in oids]
     placed = [_Placed(i, 3, step) for i, name in enumerate(shared) for step in _SHARED[name]]
+    dropped = []
     for life, table, oid in zip(schedule.lives, tables, oids, strict=True):
         placed += _life(life, table, oid, several, len(shared) - len(life.shared_steps))
+        if schedule.joint_drop and life.ends_with_drop:
+            placed.pop()
+            dropped.append(table)
+    if dropped:
+        placed.append(_Placed(len(shared), 1, Sql(do="sql", sql=drop(dropped))))
     steps = [each.step for each in sorted(placed, key=lambda each: each[:2])]
-
-    on: Server = "standby" if schedule.on_standby else "primary"
     loses_abort = any("LoseAbort" in life.actions for life in schedule.lives)
-    crash = Crash(do="crash", on=on, flush_wal=not loses_abort)
-    checking: list[Step] = [
-        check
-        for life, table in zip(schedule.lives, tables, strict=True)
-        for check in checks(table, life.moments[-1], on, schedule.same_size)
-    ]
-    if schedule.on_standby:
-        steps += [*checking, crash, *checking] if schedule.replays_twice else checking
-    else:
-        steps += [crash, *checking]
+    steps += _recovery(schedule, tables, flush_wal=not loses_abort)
 
     settings = {"shared_buffers": "512kB"} if schedule.small_pool else {}
     if "minimal" in schedule.levels:
         settings |= {"wal_level": "minimal", "max_wal_senders": "0"}
+    if schedule.no_images:
+        settings["full_page_writes"] = "off"
     if several:  # Each life may keep a connection.
         settings["max_connections"] = str(len(schedule.lives) + 20)
     if loses_abort:
         settings["wal_writer_delay"] = "10s"
     return Scenario(probe="required", settings=settings, step=[*_setup(steps), *steps])
+
+
+def _recovery(schedule: Schedule, tables: list[str], flush_wal: bool) -> Iterator[Step]:
+    """And the checks that follow it. A standby is already recovering."""
+    on: Server = "standby" if schedule.on_standby else "primary"
+
+    def checking(has_ended: bool) -> Iterator[Step]:
+        for life, table in zip(schedule.lives, tables, strict=True):
+            yield from checks(table, life.moments[-1], on, has_ended, schedule.same_size)
+
+    if schedule.replays_twice:
+        yield from checking(False)
+    if schedule.replays_twice or not schedule.on_standby:
+        yield Crash(do="crash", on=on, flush_wal=flush_wal)
+    if schedule.promotes:
+        yield Promote(do="promote")
+    yield from checking(schedule.promotes or not schedule.on_standby)
 
 
 def lives_named(schedule: Schedule, message: str) -> list[Life]:

@@ -1,4 +1,4 @@
-"""Draws schedules by simulating SmgrSchedules.tla."""
+"""Draws schedules by simulating SmgrShapes.tla."""
 
 import random
 import threading
@@ -22,11 +22,14 @@ class _Kind(NamedTuple):
     standby: bool
     level: str
     more: tuple[str, ...] = ()
+    tides: bool = False  # They run without images, which would bring missing pages back.
 
 
 _KINDS = (
     _Kind(False, "replica", ("Checkpoint",)),
     _Kind(True, "replica"),
+    _Kind(False, "replica", ("Checkpoint",), tides=True),
+    _Kind(True, "replica", tides=True),
     _Kind(False, "minimal", ("Checkpoint",)),
     _Kind(True, "replica", ("Checkpoint", "Reuse")),
     _Kind(False, "replica"),
@@ -43,23 +46,28 @@ def draw(seed: int, batch: int, stop: threading.Event) -> list[Schedule]:
         Schedule(
             tuple(sorted(lives, key=lambda life: len(life.moments))),
             small_pool=batch % 3 == 2,
-            replays_twice=kind.standby,
+            replays_twice=kind.standby and batch % 3 != 1,
+            promotes=kind.standby,
+            no_images=kind.tides,
+            joint_drop=batch % 2 == 0,
         )
         for lives in groups.values()
     ]
 
 
 def _simulate(kind: _Kind, seed: int, stop: threading.Event) -> list[Life]:
-    module, config = read_config(project_root() / "models/smgr/SmgrSchedules.cfg")
+    _, config = read_config(project_root() / "models/smgr/SmgrSchedules.cfg")
     constants = {
         "Standby": kind.standby,
         "WalLevels": frozenset({kind.level}),
         "Operations": config.constants["Operations"] | set(kind.more),
     }
+    init, step = ("TideInit", "TideNext") if kind.tides else ("Init", "PlainNext")
+    config = config.with_section("INIT", [init]).with_section("NEXT", [step])
     run = run_tlc(
-        module,
+        "SmgrShapes",
         config.assigned(constants, {}).text,
-        library=library_folders(),
+        library=library_folders("traces"),
         tlc_options=["-simulate", f"num={_WALKS}", "-seed", str(seed)],
         short=True,
         stop=stop,

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
-from pgtla.tla.counterexamples import Counterexample
 from pgtla.tla.values import Value
-from pgtla.workflows.hunt.interface import CannotForceError
 
 SHARED_STEPS = ("Checkpoint", "StartBackup", "StopBackup")  # they concern the whole cluster
 
@@ -19,10 +18,12 @@ _FEATURES = {
     "CopyFreeze": "visibility map",
     "Drop": "dropped relations",
 }
-_UNSEEN = {
-    "EmptyDropIsFast": "the scan of the buffer pool shows only in CPU time",
-    "NoExtensionInsideFile": "the overwritten block shows only if it had rows",
-    "CacheIsExact": "a cached size that is too small is no fault in itself",
+_OPTIONS = {  # fields of a Schedule
+    "small_pool": "a small buffer pool",
+    "replays_twice": "a standby's crash",
+    "promotes": "promotion",
+    "no_images": "full_page_writes off",
+    "joint_drop": "many relations in one drop",
 }
 
 
@@ -62,6 +63,11 @@ class Life:
         return [moment.action for moment in self.moments]
 
     @property
+    def ends_with_drop(self) -> bool:
+        last = self.moments[-1]
+        return last.action == "Drop" and not last.step["abort"]
+
+    @property
     def shared_steps(self) -> tuple[str, ...]:
         return tuple(action for action in self.actions if action in SHARED_STEPS)
 
@@ -74,6 +80,9 @@ class Schedule:
     small_pool: bool = False  # so that dropping a few buffers takes the full scan
     replays_twice: bool = False  # the standby crashes at the end
     same_size: bool = False  # hold the relation's size against the primary's
+    promotes: bool = False  # the standby is promoted at the very end
+    no_images: bool = False  # full_page_writes is off, so redo meets pages that are gone
+    joint_drop: bool = False  # one record drops all the relations whose lives end with a DROP
 
     @property
     def on_standby(self) -> bool:
@@ -88,8 +97,12 @@ class Schedule:
     def size(self) -> int:
         moments = [moment for life in self.lives for moment in life.moments]
         losses = sum(life.found is not None for life in self.lives)
-        extras = sum(moment.queried for moment in moments) + self.small_pool + self.replays_twice
+        extras = sum(moment.queried for moment in moments) + len(self._options)
         return len(moments) + losses + extras
+
+    @property
+    def _options(self) -> list[str]:
+        return [option for option in _OPTIONS if getattr(self, option)]
 
     @property
     def features(self) -> frozenset[str]:
@@ -97,59 +110,37 @@ class Schedule:
         return frozenset(
             ["hot standby" if self.on_standby else "crash recovery"]
             + ["wal_level minimal"] * ("minimal" in self.levels)
+            + [_OPTIONS[option] for option in self._options]
             + [_FEATURES[action] for action in actions & _FEATURES.keys()]
         )
 
     def smaller(self) -> Iterator["Schedule"]:
         """Every beginning of a life is a life, but only the whole one has `found`."""
         if len(self.lives) > 1:
-            half = len(self.lives) // 2
-            yield replace(self, lives=self.lives[:half])
-            yield replace(self, lives=self.lives[half:])
+            yield from (replace(self, lives=lives) for lives in self._fewer_lives())
+            yield from self._plainer()
             return
         (life,) = self.lives
         if life.found is not None:
             yield replace(self, lives=(Life(life.moments),))
         least = life.actions.index("StopBackup") + 1 if self.on_standby else 1
         for length in range(least, len(life.moments)):
-            yield replace(self, lives=(Life(life.moments[:length]),))
-        if self.small_pool:
-            yield replace(self, small_pool=False)
-        if self.replays_twice:
-            yield replace(self, replays_twice=False)
+            if life.moments[length - 1].status != "none":
+                yield replace(self, lives=(Life(life.moments[:length]),))
+        yield from self._plainer()
         if any(moment.queried for moment in life.moments):
             unread = tuple(replace(moment, queried=False) for moment in life.moments)
             yield replace(self, lives=(replace(life, moments=unread),))
 
+    def _fewer_lives(self) -> Iterator[tuple[Life, ...]]:
+        """A fault may need many relations at once, so smaller parts are taken out too."""
+        if self.joint_drop and (dropped := tuple(x for x in self.lives if x.ends_with_drop)):
+            yield dropped
+        for length in dict.fromkeys(-(-len(self.lives) // parts) for parts in (2, 4, 8)):
+            for start in reversed(range(0, len(self.lives), length)):
+                yield self.lives[:start] + self.lives[start + length :]
 
-def schedules_for(counterexample: Counterexample) -> list[Schedule]:
-    """First with the files as the server leaves them, then with exactly the model's."""
-    if reason := _UNSEEN.get(counterexample.violated):
-        raise CannotForceError(f"a scenario cannot show the last step: {reason}")
-    states = counterexample.states[1:]
-    primary = [state for state in states if not state["recovering"]]
-    moments = [Moment.of(state) for state in primary]
-    for number, state in enumerate(states[len(primary) + 1 :], len(primary) + 2):
-        action = state["step"]["action"]
-        if action == "Query":
-            index = _moment_for_query(primary, state["replayed"], number)
-            moments[index] = replace(moments[index], queried=True)
-        elif action != "Replay":
-            raise CannotForceError(
-                f"step {number} ({action}): SQL cannot act between two records of a recovery"
-            )
-    found = states[len(primary)]["rel"]
-    same_size = counterexample.violated == "SameSizeAsPrimary"
-    ways = [Schedule((Life(tuple(moments), f),), same_size=same_size) for f in (None, found)]
-    if len(ways[0].levels) > 1:
-        raise CannotForceError("the second CREATE needs a restart with another wal_level")
-    return ways
-
-
-def _moment_for_query(primary: list[Value], replayed: int, number: int) -> int:
-    """The model's primary finishes first. A real one waits where its WAL is `replayed` long."""
-    for index, state in enumerate(primary):
-        is_there = state["backup"] == "done" and len(state["wal"]) == replayed
-        if is_there and Moment.of(state).is_readable:
-            return index
-    raise CannotForceError(f"step {number} (Query): no query can open the relation at this record")
+    def _plainer(self) -> Iterator["Schedule"]:
+        for option in self._options:
+            off: dict[str, Any] = {option: False}
+            yield replace(self, **off)

@@ -14,7 +14,7 @@ from pgtla.paths import project_root
 from pgtla.postgres.clusters import Cluster
 from pgtla.postgres.installs import Install
 from pgtla.postgres.probes import build_probe
-from pgtla.readers.smgr.scenario import Check, Crash, Lose, Scenario, Server, Sql, Step
+from pgtla.readers.smgr.scenario import Check, Crash, Lose, Promote, Scenario, Server, Sql, Step
 from pgtla.readers.smgr.sightings import CheckResult, RecoveryManifest
 from pgtla.workflows.smgr.losses import Losses
 from pgtla.workflows.smgr.recording import Recording
@@ -88,12 +88,13 @@ class _Run:
         self.sessions: dict[tuple[Server, str], psycopg.Connection[tuple[Any, ...]]] = {}
         self.recordings: dict[Server, Recording] = {}  # the latest of each server
         self.recoveries = 0
+        self.promoted = False
         self.losses: dict[str, Losses] = defaultdict(Losses)  # by server, and of the backup
         primary.start()
 
     def take(self, step: Step, place: str) -> None:
         try:
-            if getattr(step, "on", None) == "standby":
+            if getattr(step, "on", None) == "standby" and not self.promoted:
                 self._catch_up()
             if isinstance(step, Sql):
                 self._sql(step, place)
@@ -103,6 +104,8 @@ class _Run:
                 self._lose(step, place)
             elif isinstance(step, Crash):
                 self._crash(step.on, step.flush_wal)
+            elif isinstance(step, Promote):
+                self._promote()
             elif step.do == "start-backup":
                 self._ask("primary", "SELECT pg_backup_start('pgtla', true)", _BACKUP_SESSION)
             elif step.do == "finish-backup":
@@ -117,7 +120,7 @@ class _Run:
             raise BadInputError(f"{place}: {error.diag.message_primary}") from error
 
     def finish(self) -> None:
-        if "standby" in self.recordings:
+        if "standby" in self.recordings and not self.promoted:
             self._stop_standby()
         for recording in self.recordings.values():
             recording.manifest.write(recording.folder)
@@ -201,6 +204,15 @@ class _Run:
         if manifest.failure:
             raise _RecoveryFailed
 
+    def _promote(self) -> None:
+        """The capture ends before it, unless it fails."""
+        recording = self.recordings["standby"]
+        recording.close(self.clusters["primary"], self._catch_up())
+        with suppress(psycopg.OperationalError):  # it is dying: the log will say why
+            self._ask("standby", "SELECT pg_promote(false)")
+        self._await_standby("SELECT NOT pg_is_in_recovery()")
+        self.promoted = True
+
     def _finish_backup(self, place: str) -> None:
         primary = self.clusters["primary"]
         standby = self.box.cluster(f"{primary.folder.name}-standby")
@@ -225,12 +237,15 @@ class _Run:
         return str(self._ask("primary", flush))
 
     def _catch_up(self) -> str:
-        recording = self.recordings["standby"]
         end = self._flush_wal()
-        while not recording.has_failed():
+        self._await_standby(f"SELECT pg_last_wal_replay_lsn() >= '{end}'")
+        return end
+
+    def _await_standby(self, query: str) -> None:
+        while not self.recordings["standby"].has_failed():
             with suppress(psycopg.OperationalError):  # it is dying: the log will say why
-                if self._ask("standby", f"SELECT pg_last_wal_replay_lsn() >= '{end}'"):
-                    return end
+                if self._ask("standby", query):
+                    return
             time.sleep(min(0.005, self.box.time_left()))
         raise _RecoveryFailed
 

@@ -29,12 +29,16 @@ def statements(table: str, before: Moment | None, after: Moment) -> list[str]:
     if after.action == "Commit":
         return ["SET LOCAL wal_skip_threshold = 0; " * (step["how"] == "sync") + "COMMIT"]
     if after.action == "Drop":
-        return ["ROLLBACK" if step["abort"] else f"DROP TABLE {table}"]
+        return ["ROLLBACK" if step["abort"] else drop([table])]
     if after.action == "LoseAbort":
         return ["SELECT pg_logical_emit_message(false, 'flush', '', true)", "ROLLBACK"]
     if _is_index(before):
         raise CannotForceError(f"{after.action}: SQL cannot do that to an index")
     return [_change(table, before, after)]
+
+
+def drop(tables: list[str]) -> str:
+    return f"DROP TABLE {', '.join(tables)}"
 
 
 def _change(table: str, before: Moment, after: Moment) -> str:
@@ -75,13 +79,18 @@ def _aim(table: str, before: Moment, block: int) -> str:
     return f"SELECT {add}pgtla_aim_at_block('{table}', {block}); "
 
 
-def checks(table: str, last: Moment, on: Server, same_size: bool) -> Iterator[Check]:
-    """RowsRecovered, NoStaleVisibilityBit and UnloggedIsReset, on the primary's last state."""
+def checks(
+    table: str, last: Moment, on: Server, has_ended: bool, same_size: bool
+) -> Iterator[Check]:
+    """RowsRecovered, NoStaleVisibilityBit and UnloggedIsReset, on the primary's last state.
+
+    An unlogged relation can be read only once recovery `has_ended`.
+    """
 
     def check(sql: str, means: str) -> Check:
         return Check(do="check", on=on, sql=sql, means=means)
 
-    if last.status == "committed" and last.logging == "never" and on == "primary":
+    if last.status == "committed" and last.logging == "never" and has_ended:
         read = f"SET LOCAL enable_seqscan = off; SELECT * FROM {table} WHERE id > 0"
         if _is_index(last):
             read += f" UNION ALL SELECT count(*) FROM {table}_id_seq HAVING count(*) <> 1"
