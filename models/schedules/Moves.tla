@@ -33,9 +33,9 @@ Plain(action, who) == Move(action, who, "-", NoTable, 0, 0)
 (* The server has more statements than Statements.  To the locks and the   *)
 (* contract, each of these is one that it does have.                       *)
 RowForms   == RowStatements \cup {"update", "hot_update", "delete", "copy", "toast_update", "toast_copy",
-                                  "many_rows", "many_subxacts"}
+                                  "many_rows", "many_subxacts", "many_alternating", "compressed"}
 AlterForms == {"alter", "drop_column", "rewrite", "vacuum_full"}
-TruncateForms  == {"truncate", "truncate_cascade", "truncate_restart"}
+TruncateForms  == {"truncate", "truncate_cascade", "truncate_restart", "truncate_two"}
 ElsewhereForms == {"elsewhere", "prepared_elsewhere"}   \* changes of every kind, in another database
 
 StatementOf(form) ==
@@ -58,7 +58,7 @@ OutsideBlocks == {"vacuum_full", "many_commits", "notice"} \cup ElsewhereForms
 (* The forms of "create_slot" that give a snapshot of all that the slot will not decode. *)
 SnapshotForms == {"export_snapshot", "use_snapshot"}
 
-Calls  == {"get", "peek", "advance"}
+Calls  == {"get", "peek", "advance", "failed_peek"}     \* The last leaves its spill files behind.
 Stops  == {"crash", "restart"}      \* The server starts again at once.
 Chores == {"vacuum_catalogs", "rewrite_catalogs", "read_other_slot", "switch_wal", "wrap_xids"}  \* They make nothing due.
 

@@ -20,9 +20,11 @@ Weighted(weights) ==
     FoldSet(LAMBDA all, choice : all \o [i \in 1..weights[choice] |-> choice], <<>>, DOMAIN weights)
 
 ----------------------------------------------------------------------------
-(* `actions` may include "begin" and "sweep".  `opening` leads to a state that chance seldom reaches. *)
+(* `actions` may include "begin" and "sweep".  `opening` leads to a state  *)
+(* that chance seldom reaches.  If the slot `follows`, its restart point   *)
+(* gets the chance to move on after most moves.                            *)
 Theme(opening, length, blocks, actions, inBlocks, alone) ==
-    [opening |-> opening, length |-> length, blocks |-> blocks,
+    [opening |-> opening, length |-> length, blocks |-> blocks, follows |-> FALSE,
      actions |-> Weighted(actions), inBlocks |-> Weighted(inBlocks), alone |-> Weighted(alone)]
 
 TakesXid(who)      == Move("statement", who, "xid", NoTable, 0, 0)
@@ -42,12 +44,19 @@ OwnDdl ==
           [insert |-> 8, alter |-> 4, truncate |-> 2, publish |-> 2, rewrite |-> 1, drop_column |-> 1],
           [insert |-> 4, alter |-> 2, publish |-> 2, vacuum_full |-> 1])
 
+(* One block changes the same catalog rows again and again, and takes some of it back. *)
+RepeatedDdl ==
+    Theme(<<Move("statement", 1, "alter", "t1", 0, 1)>>, 14, 1,
+          [statement |-> 7, rollback_to |-> 2],
+          [insert |-> 8, alter |-> 5, truncate |-> 1, drop_column |-> 1, rewrite |-> 1, set_option |-> 1],
+          [insert |-> 1])
+
 LargeTransactions ==
     Theme(<<>>, 16, 2,
           [begin |-> 2, statement |-> 12, autocommit |-> 3, rollback_to |-> 3, rollback |-> 1, commit |-> 2,
            get |-> 1, peek |-> 1, switch_wal |-> 1],
           [insert |-> 5, large |-> 3, toast |-> 2, upsert |-> 1, conflict |-> 1, toast_update |-> 1,
-           toast_copy |-> 1, alter |-> 2, message |-> 1, truncate |-> 1],
+           toast_copy |-> 1, truncate_two |-> 1, alter |-> 2, message |-> 1, truncate |-> 1],
           [alter |-> 3, insert |-> 2, publish |-> 1])
 
 Restarts ==
@@ -56,6 +65,14 @@ Restarts ==
            running_xacts |-> 6, get |-> 3, advance |-> 2, vacuum_catalogs |-> 1],
           [insert |-> 6, alter |-> 4, truncate |-> 2, xid |-> 1, lock |-> 1, publish |-> 1],
           [alter |-> 4, insert |-> 4, truncate |-> 1, publish |-> 1])
+
+(* Decoding restarts between a block's DDL and its commit, while others go on. *)
+Following ==
+    [Theme(<<Move("statement", 1, "alter", "t2", 0, 0), Plain("running_xacts", 0),
+             Move("statement", 2, "insert", "t1", 0, 0), Plain("running_xacts", 0)>>, 6, 3,
+           [begin |-> 1, statement |-> 4, commit |-> 2],
+           [insert |-> 12, alter |-> 2, truncate |-> 1, set_option |-> 1],
+           [insert |-> 1]) EXCEPT !.follows = TRUE]
 
 (* A row is written beside older DDL, and VACUUM follows the slot closely. *)
 Horizon ==
@@ -96,19 +113,19 @@ Upkeep ==
            many_commits |-> 1])
 
 Themes == <<Savepoints, Savepoints, Savepoints, OwnDdl, OwnDdl, LargeTransactions, LargeTransactions,
-            Restarts, Restarts, Restarts, Horizon, TwoPhase, TwoPhase, Upkeep,
+            Restarts, Restarts, Restarts, Horizon, TwoPhase, TwoPhase, Upkeep, RepeatedDdl, Following,
             SlotCreation(Building("-")), SlotCreation(FullSnapshot("-")), SlotCreation(FullSnapshot("-")),
             InitialCopy(FullSnapshot("export_snapshot")), InitialCopy(FullSnapshot("use_snapshot"))>>
 
 (* A twist is played once, in the middle of a schedule, where blocks are   *)
-(* open.  Each costs a start of the server, which is why most have none.   *)
-Twists == Weighted([none |-> 56, crash |-> 3, restart |-> 1, wrap_xids |-> 3])
+(* open.  They cost new sessions or a new server, so most have none.       *)
+Twists == Weighted([none |-> 55, crash |-> 3, restart |-> 1, wrap_xids |-> 2, failed_peek |-> 2])
 
 (* The costly forms are the rare ones. *)
 AnyForm ==
     Weighted([form \in RowForms \cup AlterForms \cup TruncateForms \cup DdlStatements \cup OtherStatements
                            \cup OutsideBlocks \cup {"set_option"} |->
-                 IF form \in {"many_rows", "many_subxacts", "many_commits"} THEN 1 ELSE 3])
+                 IF form \in {"many_rows", "many_subxacts", "many_commits", "compressed"} THEN 1 ELSE 3])
 
 ----------------------------------------------------------------------------
 Listed(set) == FoldSet(Append, <<>>, set)
@@ -158,9 +175,11 @@ RandomMove(g, theme, tables, dice) ==
 Advanced(g, m) == Let(Play(g, m), LAMBDA h : IF h.slot = "ready" /\ g.slot # "ready" THEN Probed(h) ELSE h)
 
 (* A sweep lets the slot's xmin go as far as it will, and vacuums up to there. *)
-Spelled(m, die) ==
-    IF m.action # "sweep" THEN <<m>>
-    ELSE <<Plain("running_xacts", 0), Plain(Pick(<<"get", "advance">>, die), 0), Plain("vacuum_catalogs", 0)>>
+Spelled(m, theme, die) ==
+    CASE m.action = "sweep" ->
+            <<Plain("running_xacts", 0), Plain(Pick(<<"get", "advance">>, die), 0), Plain("vacuum_catalogs", 0)>>
+      [] theme.follows /\ die % 4 # 0 -> <<m, Plain("running_xacts", 0), Plain("get", 0)>>
+      [] OTHER -> <<m>>
 
 (* In some schedules, every other transaction runs under an origin. *)
 WithOrigin(m, hasOrigins, die) ==
@@ -178,11 +197,11 @@ RandomGame(seed) ==
                                        !.alone = Append(@, Pick(AnyForm, first[3]))], LAMBDA theme :
     Let(SubSeq(Listed(Tables), 1, Pick(<<2, 3, 4>>, first[4])), LAMBDA tables :
         FoldRange(LAMBDA now, i :
-                      Let(Dice(now.die, 9), LAMBDA dice :
+                      Let(Dice(now.die, 10), LAMBDA dice :
                       Let(Twisted(now.game, Pick(Twists, first[6]), i, 2 + (first[7] % ((2 * theme.length) \div 3)),
                                   theme.length), LAMBDA g :
                       Let(WithOrigin(RandomMove(g, theme, tables, dice), first[8] % 5 = 0, dice[8]), LAMBDA m :
-                          [game |-> FoldSeq(Advanced, g, Spelled(m, dice[3])), die |-> Last(dice)]))),
+                          [game |-> FoldSeq(Advanced, g, Spelled(m, theme, dice[9])), die |-> Last(dice)]))),
                   [game |-> Opened(theme, first[5]), die |-> Last(first)],
                   1, theme.length).game)))
 

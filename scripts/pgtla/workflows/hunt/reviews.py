@@ -79,7 +79,7 @@ class Review:
                 continue
             if tally.problem:
                 problems.append(f"{area}: {tally.problem}")
-            elif not tally.schedules:
+            elif not tally.schedules and not self._is_faulty:  # A fault ends the hunt early.
                 problems.append(f"{area}: no schedule ran; raise --budget")
             elif 2 * tally.masked > tally.schedules:
                 problems.append(f"{area}: the base fails most schedules too")
@@ -90,7 +90,11 @@ class Review:
         ]
 
     @property
+    def _is_faulty(self) -> bool:
+        return any(finding.origin is Origin.INTRODUCED for finding in self.findings)
+
+    @property
     def verdict(self) -> Verdict:
-        if any(finding.origin is Origin.INTRODUCED for finding in self.findings):
+        if self._is_faulty:
             return Verdict.FAULTY
         return Verdict.INCONCLUSIVE if self.problems else Verdict.CLEAN

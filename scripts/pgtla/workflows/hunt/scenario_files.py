@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from pgtla.errors import BadInputError
+from pgtla.files import require_new_folder
 from pgtla.paths import cache_dir
 from pgtla.workflows.hunt.interface import Schedule, find_area
 
@@ -11,17 +12,13 @@ from pgtla.workflows.hunt.interface import Schedule, find_area
 def output_folder(named: Path | None) -> Path:
     """The named folder, which must be new or empty, or else a new one in the cache."""
     folder = named or cache_dir() / "scenarios"
+    if named:
+        require_new_folder(named)
     try:
-        if named and named.exists() and (not named.is_dir() or any(named.iterdir())):
-            raise BadInputError(f"{named} exists and is not an empty folder; name a new one")
         folder.mkdir(parents=True, exist_ok=True)
-        probe = Path(tempfile.mkdtemp(dir=folder))
+        return named or Path(tempfile.mkdtemp(dir=folder))
     except OSError as error:
         raise BadInputError(f"cannot write to {folder}: {error.strerror}") from error
-    if named is None:
-        return probe
-    probe.rmdir()
-    return named
 
 
 def write_scenario(area_name: str, schedule: Schedule, folder: Path, name: str) -> Path:

@@ -21,6 +21,7 @@ class Change:
     new: tuple[Column, ...] = ()
     old: tuple[Column, ...] = ()  # null outside the key
     option: str = ""  # of a TRUNCATE
+    beside: str = ""  # an unpublished table that the same TRUNCATE names first
 
     @cached_property
     def text(self) -> str:
@@ -29,7 +30,8 @@ class Change:
                 f"message: transactional: {int(self.action == 'MESSAGE')} prefix: "
                 f"{MESSAGE_PREFIX}, sz: {len(self.subject)} content:{self.subject}"
             )
-        start = f"table public.{self.subject}: {self.action}:"
+        tables = ", public.".join(filter(None, (self.beside, self.subject)))
+        start = f"table public.{tables}: {self.action}:"
         if self.action == "TRUNCATE":
             return f"{start} {self.option or '(no-flags)'}"
         key = _tuple(column for column in self.old if column[1] != NULL)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgtla.workflows.hunt.decoding.changes import Change
 from pgtla.workflows.hunt.decoding.receiving import UNSEEN, Received
@@ -34,7 +34,9 @@ def due_to(reader: Reader, script: Script, items: Sequence[Item]) -> list[Due]:
             published = {True}
         if True in published:
             optional, tied = False in published, item.tied and not strict
-            due += [Due(change, optional, tied) for change in script.changes(item)]
+            for change in script.changes(item):
+                hides = change.beside and reader.plugin == "pgoutput"
+                due.append(Due(replace(change, beside="") if hides else change, optional, tied))
     return due
 
 
@@ -45,11 +47,20 @@ def fault(reader: Reader, kind: str, expected: str, actual: str) -> Fault:
 
 
 def judge(
-    reader: Reader, due: Sequence[Sequence[Due]], received: Received, is_last: bool
+    reader: Reader,
+    due: Sequence[Sequence[Due]],
+    received: Received,
+    is_last: bool,
+    rollbacks: int = 0,
 ) -> Fault | None:
+    """So many `rollbacks` of prepared transactions may come."""
     if received.commits_unprepared:
         expected = "PREPARE, then COMMIT PREPARED"
         return fault(reader, "a PREPARE is missing", expected, "COMMIT PREPARED alone")
+    if received.prepares_twice:
+        return fault(reader, "a PREPARE comes again", "nothing", "PREPARE")
+    if received.rollbacks > rollbacks:
+        return fault(reader, "a ROLLBACK PREPARED comes again", "nothing", "ROLLBACK PREPARED")
     if difference := _difference(*_settled(due, received)):
         return fault(reader, *difference)
     if is_last and (received.prepared or received.spool):

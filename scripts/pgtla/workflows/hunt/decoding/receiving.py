@@ -38,6 +38,8 @@ class Received:
     spool: dict[int, list[tuple[int, str]]] = field(default_factory=dict)  # with each one's subxid
     streamed_messages: set[str] = field(default_factory=set)
     commits_unprepared: bool = False
+    prepares_twice: bool = False
+    rollbacks: int = 0  # of prepared transactions, whose PREPARE need not have come
 
     def add(self, xid: int, subxid: int, change: str) -> None:
         self.spool.setdefault(xid, []).append((subxid, change))
@@ -48,11 +50,13 @@ class Received:
         if kind in "Cc":
             self.applied.append(changes)
         elif kind in "Pp":
+            self.prepares_twice |= xid in self.prepared
             self.prepared[xid] = changes
         elif kind == "K":
             self.commits_unprepared |= xid not in self.prepared
             self.applied.append(self.prepared.pop(xid, []))
         else:
+            self.rollbacks += 1
             self.prepared.pop(xid, None)
 
     def abort(self, xid: int, subxid: int) -> None:

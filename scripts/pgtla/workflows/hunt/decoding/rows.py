@@ -13,6 +13,7 @@ ANSWER = "42"
 _INLINE = 7400
 _TOASTED = 9000
 _HUGE = 70_000  # exceeds logical_decoding_work_mem by itself
+_COMPRESSED = 800_000  # too long for its row even then
 _MOVED = 1000  # what UPDATE adds to an id
 
 # The first call for a negative id finds no conflict, and the next finds its positive twin.
@@ -59,6 +60,7 @@ class RowForm:
     write: Callable[[Table, int, int], Written]
     length: int = 0  # of the text in column v
     needs_key: bool = False
+    is_packed: bool = False  # The setup compresses its value, in a table of its own.
     finds_row: bool = False  # The setup inserts it, so that this can be a first change.
 
 
@@ -135,11 +137,36 @@ def _subtransactions(table: Table, step: int, length: int) -> Written:
     )
 
 
+def _alternating(table: Table, step: int, length: int) -> Written:
+    """Subtransactions write between the rows at which a spilled queue's first batch can end."""
+    ids = _ids(step, 4180)
+    first = f"SELECT {table.values('i', 0)} FROM generate_series({ids[0]}, {ids[4059]}) i"
+    return (
+        f"INSERT INTO {table.target(0)} {first}; "
+        f"DO $$ BEGIN FOR i IN {ids[4060]}..{ids[-1]} BY 2 LOOP BEGIN {table.insert('i')}; "
+        f"EXCEPTION WHEN OTHERS THEN RAISE; END; {table.insert('i + 1')}; END LOOP; END $$",
+        [table.inserted(row) for row in ids],
+    )
+
+
+def packing(step: int) -> str:
+    return f"CREATE TABLE packed{step} AS SELECT lpad('{step}', {_COMPRESSED}, '0') AS v"
+
+
+def _compressed(table: Table, step: int, length: int) -> Written:
+    """Column v compresses nothing itself, but keeps what comes compressed."""
+    values = ", ".join([str(step), "v", *(ANSWER for _ in table.added)])
+    sql = f"INSERT INTO {table.target(length)} SELECT {values} FROM packed{step}"
+    return sql, [table.inserted(step, length)]
+
+
 ROW_FORMS = {
     "insert": RowForm(_insert),
     "large": RowForm(_series(9), _INLINE),
     "many_rows": RowForm(_series(4700)),  # After a spill, more than one batch is restored.
     "many_subxacts": RowForm(_subtransactions),
+    "many_alternating": RowForm(_alternating),
+    "compressed": RowForm(_compressed, _COMPRESSED, is_packed=True),
     "toast": RowForm(_insert, _HUGE),
     "upsert": RowForm(_upsert, _HUGE, needs_key=True),
     "conflict": RowForm(_conflict, _TOASTED),

@@ -2,8 +2,8 @@
 
 import re
 import struct
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import psycopg
@@ -34,12 +34,10 @@ _VACUUM_EVERY = 40
 class Runner:
     def __init__(self, box: Sandbox) -> None:
         self._box = box
-        self._server = Server(box.initdb("primary", SETTINGS))
+        primary = box.initdb("primary", SETTINGS)
+        self._wrapping = Wrapping(primary)
+        self._server = Server(primary)
         self._runs = 0
-
-    @cached_property
-    def _wrapping(self) -> Wrapping:
-        return Wrapping(self._box)
 
     def __call__(self, schedule: Schedule) -> list[Fault]:
         if schedule.has("wrap_xids"):
@@ -134,9 +132,23 @@ class _Run:
             copies = [slots.copy("slot0", *each) for each in list(self._readers.items())[1:]]
             self._server.execute(OTHER, "; ".join(copies))
             self._is_copied = True
+        if command.step.move.action == "failed_peek":
+            self._fail(command)
+            return
         for slot, reader in self._readers.items():
             if slot not in self._faults and (found := self._read(command, slot, reader)):
                 self._faults[slot] = found
+
+    def _fail(self, command: Command) -> None:
+        """Only what it leaves behind is judged, by the calls that follow."""
+        self._server.execute(OTHER, command.before)
+        for slot, reader in self._readers.items():
+            if reader.memory != "buffered":
+                with suppress(psycopg.errors.ConfigurationLimitExceeded, psycopg.InternalError):
+                    self._server.execute(
+                        slot, slots.failing_peek(slot, reader, self._script.schedule)
+                    )
+                self._server.disconnect(slot)
 
     def _read(self, command: Command, slot: str, reader: Reader) -> Fault | None:
         call, settings = command.step.move.action, slots.memory_settings(reader)
@@ -169,12 +181,14 @@ class _Run:
     def _judge(self, command: Command, slot: str, messages: list[Any]) -> Fault | None:
         """The slot may have stood in several places. A fault is that of the one that fits best."""
         reader, misfits = self._readers[slot], []
+        is_last = command is self._script.commands[-1]
         for since in sorted(command.step.since, reverse=True):
             received = Received(dict(self._prepared.get((slot, since), {})))
             (read_text if reader.plugin == "test_decoding" else read_binary)(received, messages)
             self._prepared[slot, command.number] = received.prepared
             due = [due_to(reader, self._script, txn) for n, txn in self._due.items() if n > since]
-            if not (found := judge(reader, due, received, command is self._script.commands[-1])):
+            rollbacks = self._script.rollbacks(since, command.number)
+            if not (found := judge(reader, due, received, is_last, rollbacks)):
                 return None
             misfits.append((abs(sum(map(len, due)) - sum(map(len, received.applied))), found))
         return min(misfits, key=lambda misfit: misfit[0])[1]

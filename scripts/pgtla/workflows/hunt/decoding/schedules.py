@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 NO_TABLE = "-"
-CALLS = ("get", "peek", "advance")
+CALLS = ("get", "peek", "advance", "failed_peek")
 STOPS = ("crash", "restart")
 SNAPSHOT_FORMS = ("export_snapshot", "use_snapshot")
 ELSEWHERE_FORMS = ("elsewhere", "prepared_elsewhere")
@@ -105,12 +105,13 @@ _FEATURES = {
     "publish": "publications",
     "setting": "user catalog tables",
     "analyze": "in-place updates",
-    "many_rows": "thousands of rows",
+    **dict.fromkeys(["many_rows", "many_alternating"], "thousands of rows"),
+    "failed_peek": "calls that fail",
     "many_subxacts": "subtransaction overflow",
     "many_commits": "many catalog commits",
     **dict.fromkeys(["message", "notice"], "messages"),
     **dict.fromkeys(["truncate", "rewrite", "vacuum_full"], "table rewrites"),
-    **dict.fromkeys(["toast", "toast_update", "toast_copy"], "TOAST"),
+    **dict.fromkeys(["toast", "toast_update", "toast_copy", "compressed"], "TOAST"),
     **dict.fromkeys(["upsert", "conflict"], "ON CONFLICT"),
     **dict.fromkeys(["update", "hot_update", "delete", "copy"], "UPDATE, DELETE and COPY"),
 }
@@ -136,7 +137,7 @@ class Schedule:
 
     @property
     def has_messages(self) -> bool:
-        return self.has("message", "notice", *ELSEWHERE_FORMS)
+        return self.has("message", "notice", "failed_peek", *ELSEWHERE_FORMS)
 
     @cached_property
     def has_origins(self) -> bool:

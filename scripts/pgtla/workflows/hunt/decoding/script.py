@@ -10,7 +10,7 @@ from pgtla.workflows.hunt.decoding.changes import (
     REPLAYED_TIME,
     Change,
 )
-from pgtla.workflows.hunt.decoding.rows import KEY_FUNCTION, ROW_FORMS, Table
+from pgtla.workflows.hunt.decoding.rows import KEY_FUNCTION, ROW_FORMS, Table, packing
 from pgtla.workflows.hunt.decoding.schedules import (
     CALLS,
     ELSEWHERE_FORMS,
@@ -25,6 +25,8 @@ OTHER = "other"  # the session for all that is outside transaction blocks
 OTHER_SLOT = "older"
 # Decoding reads only as far as the WAL is flushed.
 FLUSH = "SELECT true AS done FROM pg_logical_emit_message(true, 'flush', '')"
+# It outgrows what `slots.failing_peek` has room for.
+OVERFLOW = FLUSH.replace("''", "repeat('.', 80000)")
 
 # All sessions of an isolation test share one database, so psql reaches the other.
 _ELSEWHERE = """CREATE FUNCTION in_template1(sql text) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN
@@ -39,6 +41,7 @@ _TAKE_XID = "SELECT true AS done FROM pg_current_xact_id()"
 # The SQL of each option, and test_decoding's word for it.
 _TRUNCATIONS = {
     "truncate": ("", ""),
+    "truncate_two": ("", ""),
     "truncate_cascade": (" CASCADE", "cascade"),
     "truncate_restart": (" RESTART IDENTITY", "restart_seqs"),
 }
@@ -82,6 +85,7 @@ class Script:
         self._gids: dict[int, str] = {}
         self._writers: set[int] = set()
         self._is_flushed = True
+        self._changes: dict[Item, list[Change]] = {}
         self.commands = [self._command(*each) for each in enumerate(schedule.steps, 1)]
 
     @property
@@ -91,11 +95,25 @@ class Script:
 
     def changes(self, item: Item) -> list[Change]:
         """What the item's step must be decoded as."""
+        if item not in self._changes:
+            self._changes[item] = self._made(item)
+        return self._changes[item]
+
+    def rollbacks(self, since: int, until: int) -> int:
+        """How many prepared transactions roll back between these steps."""
+        moves = self.schedule.moves[since:until]
+        return sum(move.action == "rollback" and move.who in self._gids for move in moves)
+
+    def _made(self, item: Item) -> list[Change]:
         move = self.schedule.steps[item.step - 1].move
         if form := ROW_FORMS.get(move.form):
             return form.write(self._shapes[move.table, item.shape], item.step, form.length)[1]
         if move.form in _TRUNCATIONS:
-            return [Change("TRUNCATE", move.table, option=_TRUNCATIONS[move.form][1])]
+            option, beside = (
+                _TRUNCATIONS[move.form][1],
+                _twin(move.table) * (move.form == "truncate_two"),
+            )
+            return [Change("TRUNCATE", move.table, option=option, beside=beside)]
         return [Change(move.form.upper(), f"m{item.step}")]
 
     def rows_after(self, items: Iterable[Item], tables: Collection[str]) -> list[str]:
@@ -140,6 +158,9 @@ class Script:
         move = step.move
         if move.action == "read_snapshot":
             return Command(number, step, OTHER, "")
+        if move.action == "failed_peek":
+            self._is_flushed = True
+            return Command(number, step, OTHER, "", before=OVERFLOW)
         if move.action in STOPS:
             self._sessions.clear()
         if move.action in (*CALLS, *STOPS, "create_slot", "read_other_slot"):
@@ -207,10 +228,14 @@ class Script:
     def _statement(self, number: int, step: Step, has_xid: bool) -> str:
         word, name = step.move.form, step.move.table
         if form := ROW_FORMS.get(word):
+            if form.is_packed:
+                self._create("TABLE", f"packed{number}", packing(number))
             if form.finds_row:
                 self.setup.append(self._shapes[name, 0].insert(number))
                 self._first_rows.append(self._shapes[name, 0].inserted(number))
             return form.write(self._shapes[name, step.finds], number, form.length)[0]
+        if word == "truncate_two":
+            self._create("TABLE", _twin(name), f"CREATE TABLE {_twin(name)} ()")
         if step.makes is not None:
             sql, self._shapes[name, step.makes] = _ddl(
                 word, self._shapes[name, step.finds], step.makes
@@ -262,7 +287,8 @@ class Script:
 
 def _ddl(word: str, table: Table, version: int) -> tuple[str, Table]:
     if word in _TRUNCATIONS:
-        return f"TRUNCATE {table.name}{_TRUNCATIONS[word][0]}", replace(table, is_truncated=True)
+        names = f"{_twin(table.name)}, " * (word == "truncate_two") + table.name
+        return f"TRUNCATE {names}{_TRUNCATIONS[word][0]}", replace(table, is_truncated=True)
     if word == "vacuum_full":
         return f"VACUUM FULL {table.name}", table
     if word == "drop_column" and table.added:
@@ -271,6 +297,11 @@ def _ddl(word: str, table: Table, version: int) -> tuple[str, Table]:
     rewriting = " DEFAULT random()" if word == "rewrite" else ""
     sql = f"ALTER TABLE {table.name} ADD COLUMN c{version} int{rewriting}"
     return sql, replace(table, added=(*table.added, f"c{version}"))
+
+
+def _twin(table: str) -> str:
+    """It is only ever truncated, together with the table."""
+    return f"{table}_twin"
 
 
 def _every_change(number: int, word: str) -> str:

@@ -3,11 +3,13 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import psycopg
 
-from pgtla.postgres.clusters import Cluster, Sandbox
+from pgtla.postgres.clusters import Cluster
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -27,9 +29,11 @@ SETTINGS = {
 }
 WALSENDER = "walsender"  # the session that is a replication connection
 
+_LATE_XID = str(2**32 - 60)
 # Before pg_resetwal this makes every row outlast its xid. After it, it renews relfrozenxid.
 FREEZE = "VACUUM FREEZE"
-LATE_XIDS = ("-x", str(2**32 - 60), "-u", str(2**32 - 60))
+AGE_TEMPLATES = f"UPDATE pg_database SET datfrozenxid = '{_LATE_XID}' WHERE datistemplate"
+LATE_XIDS = ("-x", _LATE_XID, "-u", _LATE_XID)
 LAST_CLOG_FILE, CLOG_FILE_BYTES = "pg_xact/0FFF", 256 * 1024
 
 # Before these releases pgoutput leaks cache callbacks, until the session has no more.
@@ -73,26 +77,36 @@ class Server:
 class Wrapping:
     """A cluster that is put back, for each schedule, to a few xids before the wraparound."""
 
-    def __init__(self, box: Sandbox) -> None:
-        self._cluster = cluster = box.initdb("wrapping", SETTINGS)
-        self._freeze()
+    def __init__(self, unused: Cluster) -> None:
+        self._cluster = unused.box.cluster("wrapping")
+        self._copy(unused.data)
+
+    def _copy(self, data: Path) -> None:
+        self._cluster.box.hand_over(
+            shutil.copytree(data, self._cluster.data, copy_function=shutil.copy)
+        )
+
+    def _run(self, *statements: str) -> None:
+        server = Server(self._cluster)
+        for sql in statements:
+            server.execute("freezer", sql)
+        server.stop(crashes=False)
+
+    @cached_property
+    def _kept(self) -> Path:
+        cluster = self._cluster
+        self._run(AGE_TEMPLATES, FREEZE)
         cluster.run("pg_resetwal", [*LATE_XIDS, cluster.data])
         (cluster.data / LAST_CLOG_FILE).write_bytes(bytes(CLOG_FILE_BYTES))
-        box.hand_over(cluster.data / LAST_CLOG_FILE)
-        self._freeze()
-        self._kept = cluster.data.rename(cluster.folder / "kept")
-
-    def _freeze(self) -> None:
-        server = Server(self._cluster)
-        server.execute("freezer", FREEZE)
-        server.stop(crashes=False)
+        cluster.box.hand_over(cluster.data / LAST_CLOG_FILE)
+        self._run(FREEZE)
+        return cluster.data.rename(cluster.folder / "kept")
 
     @contextmanager
     def server(self) -> Iterator[Server]:
         """After an error the sandbox is given up, and is left as it is for its log."""
-        data = self._cluster.data
-        self._cluster.box.hand_over(shutil.copytree(self._kept, data, copy_function=shutil.copy))
+        self._copy(self._kept)
         server = Server(self._cluster)
         yield server
         server.stop(crashes=True)
-        shutil.rmtree(data)
+        shutil.rmtree(self._cluster.data)

@@ -50,12 +50,17 @@ ORDER BY coalesce(e.ordinality, c.ordinality), c.ordinality"""
 _UNENDED = """\
 SELECT 'a streamed transaction never ends' AS line FROM {changes}
 GROUP BY xid::text HAVING bool_or({starts}) AND NOT bool_or({ends})"""
-_STREAM_TESTS = {
+_AGAIN = """\
+SELECT 'a ROLLBACK PREPARED comes again' AS line FROM {changes}
+WHERE {rolls_back} HAVING count(*) > {most}"""
+_TESTS = {
     "test_decoding": {
+        "rolls_back": "data ~ '^ROLLBACK PREPARED'",
         "starts": "data ~ '^opening a streamed'",
         "ends": "data ~ '^(committing|preparing|aborting) streamed'",
     },
     "pgoutput": {
+        "rolls_back": "chr(get_byte(data, 0)) = 'r'",
         "starts": "chr(get_byte(data, 0)) = 'S'",
         "ends": "chr(get_byte(data, 0)) IN ('c', 'p') "
         "OR substr(data, 1, 9) = 'A' || xidsend(xid) || xidsend(xid)",
@@ -116,6 +121,7 @@ class Showing:
                 copies = (slots.copy("slot0", *each) for each in list(self._readers.items())[1:])
                 self._add(OTHER, "copy_slot", ";\n".join(copies))
                 self._is_copied = True
+            self._add(OTHER, f"overflow_{number}", command.before)
             for slot, reader in self._readers.items():
                 self._add_call(command, slot, reader)
         else:
@@ -136,6 +142,10 @@ class Showing:
         if call == "advance":
             self._add(session, name, slots.advance(slot))
             return
+        if call == "failed_peek":
+            sql = slots.failing_peek(slot, reader, self._script.schedule)
+            self.steps += [Shown(session, name, sql, command)] * (reader.memory != "buffered")
+            return
         start = "".join(f"{setting};\n" for setting in slots.memory_settings(reader))
         start *= reader.memory != "buffered"
         peek, changes = (
@@ -144,9 +154,13 @@ class Showing:
         if reader.audits:
             flaws = f"SELECT flaw AS line FROM (\n{textwrap.indent(audited(peek, reader), '  ')}\n)"
             self._add(session, f"audit_{name}", f"{start}{flaws} a WHERE flaw IS NOT NULL", [])
+        if reader.two_phase and self._script.rollbacks(0, max(command.step.since)):
+            most = self._script.rollbacks(min(command.step.since), command.number)
+            again = _AGAIN.format(changes=peek, most=most, **_TESTS[reader.plugin])
+            self._add("watcher", f"again_{name}", start + again, [])
         if reader.is_streamed and command is self._script.commands[-1]:
             # A session of its own leaves the reader's caches as they were.
-            unended = _UNENDED.format(changes=peek, **_STREAM_TESTS[reader.plugin])
+            unended = _UNENDED.format(changes=peek, **_TESTS[reader.plugin])
             if reader.plugin == "test_decoding" or self._script.schedule.has("rollback", *STOPS):
                 self._add("watcher", f"unended_{name}", start + unended, [])
         if reader.plugin == "test_decoding" and reader.is_streamed:  # It does not show the rows.

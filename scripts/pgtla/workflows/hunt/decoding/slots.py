@@ -5,7 +5,13 @@ from collections.abc import Collection
 from pgtla.workflows.hunt.decoding.schedules import Reader, Schedule
 
 DROP_ALL = "SELECT count(pg_drop_replication_slot(slot_name)) > 0 AS done FROM pg_replication_slots"
+_CRAMPED = ["SET work_mem = '64kB'", "SET temp_file_limit = 0"]  # A call with much output fails.
 _BEGIN = "BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ"
+# Before 16 there is no such setting.
+_IMMEDIATE = (
+    "DO $$ BEGIN PERFORM set_config(name, 'immediate', false) FROM pg_settings "
+    "WHERE name = 'debug_logical_replication_streaming'; END $$"
+)
 
 
 def create(slot: str, reader: Reader) -> str:
@@ -40,10 +46,14 @@ def advance(slot: str) -> str:
 
 
 def memory_settings(reader: Reader) -> list[str]:
-    if reader.immediate:
-        return ["SET debug_logical_replication_streaming = immediate"]
     size = "64MB" if reader.memory == "buffered" else "64kB"
-    return [f"SET logical_decoding_work_mem = '{size}'"]
+    return [f"SET logical_decoding_work_mem = '{size}'", *[_IMMEDIATE] * reader.immediate]
+
+
+def failing_peek(slot: str, reader: Reader, schedule: Schedule) -> str:
+    """For a session of its own. It does not always fail."""
+    peek = f"SELECT count(*) FROM {changes('peek', slot, reader, schedule)}"
+    return "; ".join([*memory_settings(reader), *_CRAMPED, peek])
 
 
 def changes(call: str, slot: str, reader: Reader, schedule: Schedule) -> str:

@@ -54,6 +54,7 @@ sub let_creator_run
 }
 """
 _LATE_XIDS = rf"""# Start a few xids before the wraparound.
+$node->safe_psql('postgres', q{{{servers.AGE_TEMPLATES}}});
 $node->safe_psql('postgres', '{servers.FREEZE}');
 $node->stop;
 system_or_bail('pg_resetwal', qw({" ".join(servers.LATE_XIDS)}), $node->data_dir);
@@ -71,7 +72,7 @@ _END = "\n$_->quit for values %sessions;\ndone_testing();\n"
 
 
 def is_needed(schedule: Schedule) -> bool:
-    return schedule.has(*STOPS, *SNAPSHOT_FORMS, "wrap_xids")
+    return schedule.has(*STOPS, *SNAPSHOT_FORMS, "wrap_xids", "failed_peek")
 
 
 def text(schedule: Schedule) -> str:
@@ -105,6 +106,8 @@ def _step(shown: Shown, schedule: Schedule) -> Iterator[str]:
         yield "delete $node->{_install_path};    # the upgrade"
     if action in STOPS:
         yield f"restart('{'immediate' if action == 'crash' else 'fast'}');"
+    elif action == "failed_peek":
+        yield f"$node->psql('postgres', q{{{shown.sql}}});    # It is meant to fail."
     elif action == "create_slot":
         yield from _creation(shown, schedule)
     elif action == "read_snapshot" and schedule.has("use_snapshot"):
