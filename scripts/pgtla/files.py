@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from pgtla.errors import BadInputError
+from pgtla.paths import cache_dir
+
+_STAGING = ".staging-"
 
 
 def read_bytes(path: Path) -> bytes:
@@ -52,7 +55,7 @@ def require_writable(folder: Path) -> None:
     """Refuses a folder that can be neither written to nor made. It leaves nothing behind."""
     try:
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryDirectory(prefix=".pgtla-", dir=nearest).cleanup()
+        tempfile.TemporaryDirectory(prefix=_STAGING, dir=nearest).cleanup()
     except OSError as error:
         raise BadInputError(f"cannot write to {folder}: {error.strerror}") from error
 
@@ -79,7 +82,7 @@ def locked(path: Path) -> Iterator[None]:
 def staging_folder(target: Path) -> Iterator[Path]:
     """A temporary folder from which files can be renamed to `target`."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".staging-", dir=target.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=target.parent) as folder:
         yield Path(folder)
 
 
@@ -106,11 +109,14 @@ def filling_folder(named: Path) -> Iterator[Path]:
         new = staging / "new"
         new.mkdir()
         yield new
-        if exists:
-            for path in sorted(new.iterdir()):
-                path.rename(target / path.name)
-        else:
-            new.rename(target)
+        with locked(cache_dir() / "filling"):
+            if target.exists() and any(not p.name.startswith(_STAGING) for p in target.iterdir()):
+                raise BadInputError(f"something else has written to {named} meanwhile")
+            if exists:
+                for path in sorted(new.iterdir()):
+                    path.rename(target / path.name)
+            else:
+                new.rename(target)
 
 
 def replace_text(target: Path, text: str) -> None:

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import click
 
-from pgtla.cli.completion import complete_claim as complete_claim
 from pgtla.cli.completion import complete_path
 
 Command = TypeVar("Command", bound=Callable[..., Any])
