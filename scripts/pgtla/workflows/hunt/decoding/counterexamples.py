@@ -1,5 +1,6 @@
 """From a counterexample of specs/decoding or specs/xip/XipLife.tla to schedules."""
 
+import itertools
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -31,7 +32,7 @@ def schedules(counterexample: Counterexample) -> list[Schedule]:
     moves = moves_of(counterexample)
     unpublished = counterexample.constants.get("Unpublished", frozenset())
     readers = _readers(counterexample, moves)
-    needed = list(_needed_variations(counterexample))
+    needed = list(_needed_variations(counterexample, moves))
     distinct = list(dict.fromkeys(map(tuple, ways.ways(moves, needed, readers[0]))))
     played = dict.fromkeys(play(distinct, unpublished, threading.Event()))
     strict = counterexample.violated in _WITHOUT_FREEDOMS
@@ -53,8 +54,13 @@ def unseen(counterexample: Counterexample) -> str | None:
     return None
 
 
-def _needed_variations(counterexample: Counterexample) -> Iterator[ways.Variation]:
+def _needed_variations(
+    counterexample: Counterexample, moves: Sequence[Move]
+) -> Iterator[ways.Variation]:
     """For the choices that the model made, and for what it sees and a client does not."""
+    before_phases = (move for move, later in itertools.pairwise(moves) if later is ways.PHASE)
+    if any(move.action not in ("commit", "rollback") for move in before_phases):
+        yield ways.with_timed_phases
     if counterexample.violated == "NoneVacuumed":
         yield from (ways.with_ddl_on_pg_class, ways.with_vacuums)
     elif counterexample.states[-1].get("doomed"):  # It sets the hint bits that hide their rows.
