@@ -33,7 +33,8 @@ Plain(action, who) == Move(action, who, "-", NoTable, 0, 0)
 (* The server has more statements than Statements.  To the locks and the   *)
 (* contract, each of these is one that it does have.                       *)
 RowForms   == RowStatements \cup {"update", "hot_update", "delete", "copy", "toast_update", "toast_copy",
-                                  "many_rows", "many_subxacts", "many_alternating", "compressed"}
+                                  "many_rows", "many_subxacts", "many_alternating", "compressed",
+                                  "full_update", "full_delete"}
 AlterForms == {"alter", "drop_column", "rewrite", "vacuum_full"}
 TruncateForms  == {"truncate", "truncate_cascade", "truncate_restart", "truncate_two"}
 ElsewhereForms == {"elsewhere", "prepared_elsewhere"}   \* changes of every kind, in another database
@@ -151,8 +152,6 @@ Waited(g, m) ==
 
 (* A checkpoint saves the slot, and any call that confirms may.  A crash   *)
 (* takes it back to where it was saved, and the rest is due again.         *)
-(* @pg src/backend/replication/logical/logical.c LogicalConfirmReceivedLocation *)
-(* @pg src/backend/replication/slot.c CheckPointReplicationSlots *)
 Positioned(g, m) ==
     LET here == {Len(g.steps) + 1}
     IN  CASE m.action \in {"get", "advance"}           -> [g EXCEPT !.at = here, !.saved = @ \cup here]

@@ -108,7 +108,7 @@ Upkeep ==
           [begin |-> 2, statement |-> 8, autocommit |-> 6, rollback_to |-> 1, commit |-> 2, running_xacts |-> 3,
            get |-> 2, vacuum_catalogs |-> 2, rewrite_catalogs |-> 1],
           [insert |-> 8, update |-> 2, hot_update |-> 2, delete |-> 2, copy |-> 3, message |-> 3, alter |-> 4, rewrite |-> 1,
-           many_subxacts |-> 1],
+           full_update |-> 1, full_delete |-> 1, many_subxacts |-> 1],
           [alter |-> 12, insert |-> 4, notice |-> 4, vacuum_full |-> 2, elsewhere |-> 1, prepared_elsewhere |-> 1,
            many_commits |-> 1])
 

@@ -108,6 +108,28 @@ def test_origin_is_filtered_out_only_on_request(schedule, box, kinds, monkeypatc
     assert kinds(replayed) == [f"{wrong} when streamed"]
 
 
+def test_rollback_prepared_must_not_come_again(schedule, box, kinds, monkeypatch):
+    rolled_back = schedule("rolled back", Reader("pgoutput", two_phase=True))
+    assert kinds(rolled_back) == []
+    changes = slots.changes
+    monkeypatch.setattr(slots, "changes", lambda call, *rest: changes("peek", *rest))
+    assert kinds(rolled_back) == ["a ROLLBACK PREPARED comes again"]
+    printed = isolation.transcript(box.clusters[0], hunt_decoding.scenario(rolled_back))
+    assert "\na ROLLBACK PREPARED comes again\n" in printed
+
+
+def test_failed_call_leaves_spill_files_for_the_next(schedule, box, kinds, monkeypatch):
+    changes, left = slots.changes, {}
+
+    def listing(call, slot, *rest):
+        left[call] = list(box.clusters[0].data.glob(f"pg_replslot/{slot}/*.spill"))
+        return changes(call, slot, *rest)
+
+    monkeypatch.setattr(slots, "changes", listing)
+    assert kinds(schedule("failed call", Reader("pgoutput", "spilled"))) == []
+    assert left["get"] and not left["peek"]
+
+
 REPLAYED = 152 * 86_400 * 10**6  # 1 June 2000
 
 

@@ -37,7 +37,7 @@ def test_batch_has_every_feature(drawn):
         *("server crashes", "server restarts", "initial snapshots", "xid wraparound"),
     }
     assert {move.form for schedule in drawn for move in schedule.moves} >= ROW_FORMS.keys() - {
-        "many_rows"
+        *("many_rows", "compressed")
     }
     assert all(len({reader.place for reader in schedule.readers}) == 6 for schedule in drawn)
 

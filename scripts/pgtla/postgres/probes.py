@@ -26,6 +26,9 @@ def build_probe(install: Install, source: Path) -> Path:
 
 
 def _make(install: Install, folder: Path) -> None:
+    if " " in str(install.bindir):
+        prefix = install.bindir.parent
+        raise NoVerdictError(f"PGXS cannot build a probe for {prefix}, whose path has a space")
     # A packaged install names the compiler and flags of the machine that built it.
     compiler = os.environ.get("CC") or shutil.which("cc") or shutil.which("gcc")
     if not compiler or not shutil.which("make"):

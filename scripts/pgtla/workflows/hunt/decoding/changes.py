@@ -19,7 +19,7 @@ class Change:
     action: str  # INSERT, UPDATE, DELETE, TRUNCATE, MESSAGE or, outside transactions, NOTICE
     subject: str  # the table, or a message's content
     new: tuple[Column, ...] = ()
-    old: tuple[Column, ...] = ()  # null outside the key
+    old: tuple[Column, ...] = ()  # null outside the replica identity
     option: str = ""  # of a TRUNCATE
     beside: str = ""  # an unpublished table that the same TRUNCATE names first
 

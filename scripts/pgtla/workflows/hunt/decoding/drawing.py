@@ -82,7 +82,8 @@ def _readers(dice: random.Random) -> tuple[Reader, ...]:
         prepares = two_phase and plugin == "pgoutput"
         at_once &= memory != "buffered"
         only_local = dice.random() < (0.8 if plugin == "test_decoding" else 0.4)
-        readers.append(Reader(plugin, memory, prepares, at_once, only_local, plugin == "pgoutput"))
+        audits = plugin == "pgoutput" and dice.random() < 0.3  # Its query is slow to plan.
+        readers.append(Reader(plugin, memory, prepares, at_once, only_local, audits))
     first = readers.pop(dice.randrange(len(readers)))
     return (replace(first, two_phase=two_phase), *readers)
 

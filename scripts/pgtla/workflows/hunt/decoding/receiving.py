@@ -109,7 +109,8 @@ def read_binary(received: Received, rows: Iterable[tuple[int, bytes]]) -> None:
         elif kind in _ACTIONS:
             table, names = relations.get(body[:4], ("undescribed", []))
             tuples = _tuples(body[4:], names)
-            change = Change(_ACTIONS[kind], table, tuples.get("N", ()), tuples.get("K", ()))
+            old = tuples.get("K") or tuples.get("O", ())
+            change = Change(_ACTIONS[kind], table, tuples.get("N", ()), old)
             received.add(xid, subxid, change.text)
         elif kind == "T":
             table, _ = relations.get(body[5:9], ("undescribed", []))

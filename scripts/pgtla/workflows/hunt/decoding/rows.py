@@ -29,6 +29,7 @@ class Table:
 
     name: str
     has_text: bool
+    is_full: bool = False  # its replica identity
     added: tuple[str, ...] = ()
     is_truncated: bool = False
 
@@ -46,6 +47,9 @@ class Table:
         middle = [("v", text)] if self.has_text else []
         return (("id", str(row)), *middle, *((name, added) for name in self.added))
 
+    def identity(self, row: int, length: int) -> tuple[Column, ...]:
+        return self.inserted(row, length).new if self.is_full else self.columns(row, added=NULL)
+
     def inserted(self, row: int, length: int = 0) -> Change:
         return Change(
             "INSERT", self.name, self.columns(row, str(row).zfill(length) if length else NULL)
@@ -60,6 +64,7 @@ class RowForm:
     write: Callable[[Table, int, int], Written]
     length: int = 0  # of the text in column v
     needs_key: bool = False
+    needs_full: bool = False  # REPLICA IDENTITY FULL
     is_packed: bool = False  # The setup compresses its value, in a table of its own.
     finds_row: bool = False  # The setup inserts it, so that this can be a first change.
 
@@ -80,27 +85,28 @@ def _conflict(table: Table, step: int, length: int) -> Written:
 def _on_row(table: Table, step: int, length: int, sql: str, change: Change) -> Written:
     """After inserting the row, unless the setup's will do."""
     sql += f" WHERE id = {step}"
-    if length or table.is_truncated:
+    if length or table.is_truncated or table.is_full:
         return f"{table.insert(step, length)}; {sql}", [table.inserted(step, length), change]
     return sql, [change]
 
 
 def _update(table: Table, step: int, length: int) -> Written:
     new = table.columns(step + _MOVED, UNCHANGED if length else NULL)
-    change = Change("UPDATE", table.name, new, table.columns(step, added=NULL))
+    change = Change("UPDATE", table.name, new, table.identity(step, length))
     values = ", ".join([f"id = {step + _MOVED}", *(f"{name} = {ANSWER}" for name in table.added)])
     return _on_row(table, step, length, f"UPDATE {table.name} SET {values}", change)
 
 
 def _hot_update(table: Table, step: int, length: int) -> Written:
+    old = table.identity(step, 0) if table.is_full else ()
     return (
         f"{table.insert(step)}; UPDATE {table.name} SET id = id WHERE id = {step}",
-        [table.inserted(step), Change("UPDATE", table.name, table.columns(step))],
+        [table.inserted(step), Change("UPDATE", table.name, table.columns(step), old)],
     )
 
 
 def _delete(table: Table, step: int, length: int) -> Written:
-    change = Change("DELETE", table.name, old=table.columns(step, added=NULL))
+    change = Change("DELETE", table.name, old=table.identity(step, length))
     return _on_row(table, step, length, f"DELETE FROM {table.name}", change)
 
 
@@ -174,6 +180,8 @@ ROW_FORMS = {
     "hot_update": RowForm(_hot_update, needs_key=True),
     "toast_update": RowForm(_update, _TOASTED, needs_key=True),
     "delete": RowForm(_delete, needs_key=True, finds_row=True),
+    "full_update": RowForm(_update, _TOASTED, needs_full=True),
+    "full_delete": RowForm(_delete, _TOASTED, needs_full=True),
     "copy": RowForm(_copy),
     "toast_copy": RowForm(_copy, _TOASTED),
 }

@@ -112,6 +112,7 @@ _FEATURES = {
     **dict.fromkeys(["message", "notice"], "messages"),
     **dict.fromkeys(["truncate", "rewrite", "vacuum_full"], "table rewrites"),
     **dict.fromkeys(["toast", "toast_update", "toast_copy", "compressed"], "TOAST"),
+    **dict.fromkeys(["full_update", "full_delete"], "REPLICA IDENTITY FULL"),
     **dict.fromkeys(["upsert", "conflict"], "ON CONFLICT"),
     **dict.fromkeys(["update", "hot_update", "delete", "copy"], "UPDATE, DELETE and COPY"),
 }

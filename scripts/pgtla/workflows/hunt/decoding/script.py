@@ -145,6 +145,8 @@ class Script:
             )
         else:
             self._create("TABLE", name, f"CREATE TABLE {name} ({key})")
+        if is_full := any(form.needs_full for form in forms):
+            self.setup.append(f"ALTER TABLE {name} REPLICA IDENTITY FULL")
         if "conflict" in words:
             self._create("FUNCTION", "key", KEY_FUNCTION)
             self.setup.append(f"CREATE UNIQUE INDEX ON {name} (key(id))")
@@ -152,7 +154,7 @@ class Script:
             # One for each table, since ALTER PUBLICATION locks the publication.
             tables = "" if name in self.schedule.unpublished else f" FOR TABLE {name}"
             self._create("PUBLICATION", f"pub_{name}", f"CREATE PUBLICATION pub_{name}{tables}")
-        return Table(name, has_text)
+        return Table(name, has_text, is_full)
 
     def _command(self, number: int, step: Step) -> Command:
         move = step.move
@@ -230,7 +232,7 @@ class Script:
         if form := ROW_FORMS.get(word):
             if form.is_packed:
                 self._create("TABLE", f"packed{number}", packing(number))
-            if form.finds_row:
+            if form.finds_row and not self._shapes[name, 0].is_full:
                 self.setup.append(self._shapes[name, 0].insert(number))
                 self._first_rows.append(self._shapes[name, 0].inserted(number))
             return form.write(self._shapes[name, step.finds], number, form.length)[0]

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pgtla.workflows.hunt.decoding import slots
-from pgtla.workflows.hunt.decoding.auditing import audited
 from pgtla.workflows.hunt.decoding.changes import MESSAGE_PREFIX, REPLAYED_YEAR, Change
 from pgtla.workflows.hunt.decoding.judging import ZEROS, Due, due_to
-from pgtla.workflows.hunt.decoding.schedules import CALLS, STOPS, Reader, Schedule
+from pgtla.workflows.hunt.decoding.schedules import CALLS, Reader, Schedule
 from pgtla.workflows.hunt.decoding.script import FLUSH, OTHER, OTHER_SLOT, Command, Script
+from pgtla.workflows.hunt.decoding.watching import watches
 
 LEGEND = (
     "Written by pgtla. A row's id comes from the number of the step that wrote it, and each added "
@@ -47,25 +47,6 @@ WHERE c.type IN ('I', 'U', 'D', 'T', 'M') AND (e.type IS NOT NULL OR c.xid = 0)
   AND NOT EXISTS (SELECT FROM sent a
                   WHERE a.type = 'A' AND substr(a.data, 6, 4) = substr(c.data, 2, 4))
 ORDER BY coalesce(e.ordinality, c.ordinality), c.ordinality"""
-_UNENDED = """\
-SELECT 'a streamed transaction never ends' AS line FROM {changes}
-GROUP BY xid::text HAVING bool_or({starts}) AND NOT bool_or({ends})"""
-_AGAIN = """\
-SELECT 'a ROLLBACK PREPARED comes again' AS line FROM {changes}
-WHERE {rolls_back} HAVING count(*) > {most}"""
-_TESTS = {
-    "test_decoding": {
-        "rolls_back": "data ~ '^ROLLBACK PREPARED'",
-        "starts": "data ~ '^opening a streamed'",
-        "ends": "data ~ '^(committing|preparing|aborting) streamed'",
-    },
-    "pgoutput": {
-        "rolls_back": "chr(get_byte(data, 0)) = 'r'",
-        "starts": "chr(get_byte(data, 0)) = 'S'",
-        "ends": "chr(get_byte(data, 0)) IN ('c', 'p') "
-        "OR substr(data, 1, 9) = 'A' || xidsend(xid) || xidsend(xid)",
-    },
-}
 _TEXT = """\
 SELECT data AS line FROM {changes}
 WHERE data ~ '^(table public.t|message.* prefix: {prefix},)'"""
@@ -148,21 +129,10 @@ class Showing:
             return
         start = "".join(f"{setting};\n" for setting in slots.memory_settings(reader))
         start *= reader.memory != "buffered"
-        peek, changes = (
-            slots.changes(each, slot, reader, self._script.schedule) for each in ("peek", call)
-        )
-        if reader.audits:
-            flaws = f"SELECT flaw AS line FROM (\n{textwrap.indent(audited(peek, reader), '  ')}\n)"
-            self._add(session, f"audit_{name}", f"{start}{flaws} a WHERE flaw IS NOT NULL", [])
-        if reader.two_phase and self._script.rollbacks(0, max(command.step.since)):
-            most = self._script.rollbacks(min(command.step.since), command.number)
-            again = _AGAIN.format(changes=peek, most=most, **_TESTS[reader.plugin])
-            self._add("watcher", f"again_{name}", start + again, [])
-        if reader.is_streamed and command is self._script.commands[-1]:
+        for word, query in watches(self._script, command, slot, reader):
             # A session of its own leaves the reader's caches as they were.
-            unended = _UNENDED.format(changes=peek, **_TESTS[reader.plugin])
-            if reader.plugin == "test_decoding" or self._script.schedule.has("rollback", *STOPS):
-                self._add("watcher", f"unended_{name}", start + unended, [])
+            self._add("watcher", f"{word}_{name}", start + query, [])
+        changes = slots.changes(call, slot, reader, self._script.schedule)
         if reader.plugin == "test_decoding" and reader.is_streamed:  # It does not show the rows.
             self._add(session, name, f"{start}SELECT count(*) >= 0 AS done FROM {changes}")
             return
