@@ -12,6 +12,8 @@ def test_mirrored_function(source):
     assert "decoding.wal.order" in found.claims and "smgr.stock.safe" not in found.claims
     assert (found.uncovered, found.areas) == ([], {"decoding"})
     assert "decoding.wal.order" in "\n".join(found.lines())
+    assert found.lines(["smgr"])[0].startswith("NOT RUN: decoding")
+    assert "NOT RUN" not in "\n".join(found.lines(["decoding"]))
 
 
 def test_what_no_spec_covers(source):

@@ -1,6 +1,6 @@
 """From a patch to the C functions that it changes, and on to the operators and claims."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,8 @@ from pgtla.claims.loading import load_claims
 from pgtla.source.functions import OUTSIDE_FUNCTIONS, fingerprints
 from pgtla.source.patches import patched
 from pgtla.source.trees import Tree, snapshot
-from pgtla.workflows.areas import AREA_OF_FOLDER
-from pgtla.workflows.patches.listing import by_file, claim_lines
+from pgtla.workflows.areas import AREA_OF_FOLDER, AREAS
+from pgtla.workflows.patches.listing import by_file, claim_lines, wrapped
 from pgtla.workflows.patches.marks import Function, Mirror, mirrors
 
 
@@ -25,12 +25,15 @@ class Touched:
     def claims(self) -> list[str]:
         return sorted({claim for mirror in self.covered.values() for claim in mirror.claims})
 
-    def lines(self) -> list[str]:
+    def lines(self, areas_run: Collection[str] = AREAS) -> list[str]:
         lines = ["The patch changes no function that a spec mirrors."]
         if self.covered:
             operators = {f: ", ".join(sorted(m.operators)) for f, m in self.covered.items()}
             lines = ["Changed functions, and the operators that mirror them:", *by_file(operators)]
             lines += claim_lines(self.claims)
+        if left_out := " and ".join(sorted(self.areas.difference(areas_run))):
+            warning = f"NOT RUN: {left_out}, which the patch touches. The verdict leaves that out."
+            lines = [*wrapped(warning), "", *lines]
         if self.uncovered:
             notes = {f: "" if f.name else "(outside functions)" for f in self.uncovered}
             lines += ["", "Changed, and covered by no spec:", *by_file(notes)]
