@@ -28,6 +28,18 @@ def crash():
     return schedule
 
 
+@pytest.fixture(scope="module")
+def standby():
+    (schedule,) = hunt_smgr.draw(0, 1, NEVER)
+    return schedule
+
+
+@pytest.fixture(scope="module")
+def tides():
+    (schedule,) = hunt_smgr.draw(0, 3, NEVER)
+    return schedule
+
+
 @pytest.mark.parametrize(
     "claim",
     ["smgr.stock.unlogged-abort", "smgr.stock.skipped-map-truncation", "smgr.stock.same-size"],
@@ -56,13 +68,14 @@ def test_the_seed_decides_the_schedules(crash):
     assert hunt_smgr.draw(1, 0, NEVER) != [crash]
 
 
-def test_a_written_scenario_is_the_one_that_ran(crash, tmp_path):
-    (tmp_path / "drawn.toml").write_text(hunt_smgr.scenario(crash))
-    assert read_scenario(tmp_path / "drawn.toml") == compile_schedule(crash)
+def test_a_written_scenario_is_the_one_that_ran(crash, standby, tides, tmp_path):
+    for schedule in (crash, standby, tides):
+        (tmp_path / "drawn.toml").write_text(hunt_smgr.scenario(schedule))
+        assert read_scenario(tmp_path / "drawn.toml") == compile_schedule(schedule)
 
 
-def test_stock_keeps_the_contract_on_a_standby(run):
-    (schedule,) = hunt_smgr.draw(0, 1, NEVER)
+def test_stock_keeps_the_contract_on_a_standby(run, standby):
+    schedule = standby
     assert {"hot standby", "truncation", "visibility map", "dropped relations"} <= schedule.features
     assert schedule.promotes
     late = [life for life in schedule.lives if life.actions[1] == "StopBackup"]
@@ -72,11 +85,13 @@ def test_stock_keeps_the_contract_on_a_standby(run):
     assert run(schedule) == []
 
 
-def test_stock_replays_records_of_blocks_that_are_gone(run):
-    (schedule,) = hunt_smgr.draw(0, 3, NEVER)
-    assert {"full_page_writes off", "a standby's crash"} <= schedule.features
-    cut = [life for life in schedule.lives if life.actions[-2:] == ["Delete", "TruncateTail"]]
-    assert cut and run(replace(schedule, lives=tuple(cut))) == []
+def test_stock_replays_records_of_blocks_that_are_gone(pgtla, tides, tmp_path):
+    assert {"full_page_writes off", "a standby's crash"} <= tides.features
+    cut = tuple(x for x in tides.lives if {"Delete", "TruncateTail"} <= set(x.actions))
+    (tmp_path / "cut.toml").write_text(hunt_smgr.scenario(replace(tides, lives=cut)))
+    assert pgtla("capture", tmp_path / "cut.toml", "--pg", "18.6", "-o", tmp_path / "out").code == 0
+    ended = pgtla("validate", tmp_path / "out", "--json")
+    assert (ended.json["verdict"], ended.json["problems"]) == ("valid", [])
 
 
 def test_a_joint_drop_is_one_statement_for_more_relations_than_a_linear_search_takes(crash):

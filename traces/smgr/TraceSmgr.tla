@@ -67,17 +67,19 @@ Readings(logged, probed) ==
     IF logged.type # "blocks" THEN {logged}
     ELSE LET refs == logged.refs
              heap == {ref.block : ref \in {r \in Members(refs) : logged.heap /\ r.fork = "main"}}
-             Named(ref, mode) ==
-                 Access(IF ref.image THEN "image"
-                        ELSE IF ref.fork = "vm" THEN "extend" ELSE mode,
-                        ref.fork, ref.block, {}, {})
+             \* A record names the map first if it sets bits, and later if it clears them.
+             Named(i, mode) ==
+                 Access(IF refs[i].image THEN "image"
+                        ELSE IF refs[i].fork # "vm" THEN mode
+                        ELSE IF i = 1 THEN "extend" ELSE "normal",
+                        refs[i].fork, refs[i].block, {}, {})
              Maybe(mode, fork, Where(_)) ==
                  {<<>>} \cup {<<Access(mode, fork, Where(b), {}, {})>> : b \in heap}
              \* A page that is not built from scratch exists, so "image" gives the same sizes.
              modes == IF logged.mayInit /\ ~probed THEN {"image"}
                       ELSE {"normal"} \cup (IF logged.mayInit THEN {"image"} ELSE {})
                                       \cup (IF probed THEN {"recent"} ELSE {})
-         IN  {BlockRecord(pin \o other \o [i \in DOMAIN refs |-> Named(refs[i], mode)] \o fsm) :
+         IN  {BlockRecord(pin \o other \o [i \in DOMAIN refs |-> Named(i, mode)] \o fsm) :
                  mode \in modes, fsm \in Maybe("extend", "fsm", FSMBlock),
                  pin \in Maybe("pin", "vm", MapBlock),
                  other \in IF Cardinality({MapBlock(b) : b \in heap}) > 1

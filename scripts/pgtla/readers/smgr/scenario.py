@@ -103,6 +103,11 @@ def _takes_effect(loss: Lose, later: list[Step]) -> bool:
     return any(isinstance(step, Crash) and step.on == loss.on for step in later)
 
 
+def _may_come_early(step: Step, later: list[Step]) -> bool:
+    """Before the backup starts: these only name a file, which a DROP may make impossible later."""
+    return isinstance(step, Lose) and step.do != "lose-writes" and _takes_effect(step, later)
+
+
 def _check_order(path: Path, steps: list[Step]) -> None:
     to_come = ["start-backup", "finish-backup", "start-standby"]
     recovered: set[str] = set()
@@ -120,7 +125,9 @@ def _check_order(path: Path, steps: list[Step]) -> None:
             fault = "a standby that was promoted takes only sql and check"
         elif isinstance(step, Promote):
             promoted = True
-        elif step.on == "backup" and len(to_come) != 2:
+        elif (
+            step.on == "backup" and len(to_come) != 2 and not _may_come_early(step, steps[number:])
+        ):
             fault = "no backup is running"
         elif isinstance(step, Lose) and step.do == "lose-file" and step.block is not None:
             fault = "lose-file takes no block"

@@ -144,6 +144,18 @@ class Trace:
         return self.sizes[relation]
 
 
+def without_empty_hints(record: StorageRecord) -> StorageRecord:
+    """With full_page_writes off, FPI_FOR_HINT names a block but has no image, and so no access."""
+    if record.wal.kind != "FPI_FOR_HINT":
+        return record
+    effects: dict[str, Effect] = {
+        relation: effect._replace(refs=tuple(ref for ref in effect.refs if ref.image))
+        for relation, effect in record.effects.items()
+        if isinstance(effect, Blocks)
+    }
+    return record._replace(effects=effects)
+
+
 class _Releases:
     """Tells each relation of the records that made smgr forget since its own last record."""
 

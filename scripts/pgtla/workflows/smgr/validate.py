@@ -17,7 +17,7 @@ from pgtla.readers.smgr.sightings import (
 )
 from pgtla.readers.smgr.storage import FORKS, StorageRecord, Truncate, read_storage_records
 from pgtla.tla.values import in_order
-from pgtla.workflows.smgr.events import Event, Place, Trace
+from pgtla.workflows.smgr.events import Event, Place, Trace, without_empty_hints
 from pgtla.workflows.smgr.judging import ANY_VARIANT, Judgement, judge
 from pgtla.workflows.validate import Problem, ValidateRequest, Validation
 
@@ -107,7 +107,7 @@ def violations(requests: Iterable[ValidateRequest]) -> Iterator[Violation]:
 
 def _read(request: ValidateRequest) -> _Recovery:
     manifest = read_manifest(_file(request, MANIFEST_NAME), RecoveryManifest)
-    records = list(read_storage_records(_file(request, "wal.txt")))
+    records = list(map(without_empty_hints, read_storage_records(_file(request, "wal.txt"))))
     sizes = _file(request, "sizes.txt")
     trace = Trace(
         sizes,
