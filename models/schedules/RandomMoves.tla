@@ -48,7 +48,7 @@ OwnDdl ==
 RepeatedDdl ==
     Theme(<<Move("statement", 1, "alter", "t1", 0, 1)>>, 14, 1,
           [statement |-> 7, rollback_to |-> 2],
-          [insert |-> 8, alter |-> 5, truncate |-> 1, drop_column |-> 1, rewrite |-> 1, set_option |-> 1],
+          [insert |-> 10, alter |-> 5, publish |-> 5, truncate |-> 1, drop_column |-> 1, rewrite |-> 1, set_option |-> 1],
           [insert |-> 1])
 
 LargeTransactions ==
@@ -191,11 +191,16 @@ Twisted(g, twist, turn, from, last) ==
        /\ \A taken \in Members(g.steps) : taken.action # twist
     THEN Play(g, Plain(twist, 0)) ELSE g
 
+(* A block by itself keeps to few, so that it comes back to them. *)
+TablesOfTheme(theme, die) ==
+    IF theme.blocks = 1 THEN Pick(<< <<"t1">>, Listed(Unpublished), <<"t1">> \o Listed(Unpublished)>>, die)
+    ELSE SubSeq(Listed(Tables), 1, Pick(<<2, 3, 4>>, die))
+
 RandomGame(seed) ==
     Let(Dice(seed, 9), LAMBDA first :
     Let([Pick(Themes, first[1]) EXCEPT !.inBlocks = @ \o <<Pick(AnyForm, first[2]), Pick(AnyForm, first[3])>>,
                                        !.alone = Append(@, Pick(AnyForm, first[3]))], LAMBDA theme :
-    Let(SubSeq(Listed(Tables), 1, Pick(<<2, 3, 4>>, first[4])), LAMBDA tables :
+    Let(TablesOfTheme(theme, first[4]), LAMBDA tables :
         FoldRange(LAMBDA now, i :
                       Let(Dice(now.die, 10), LAMBDA dice :
                       Let(Twisted(now.game, Pick(Twists, first[6]), i, 2 + (first[7] % ((2 * theme.length) \div 3)),

@@ -43,6 +43,7 @@ class Sandbox:
         self._account = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         self.hand_over(folder)
         self.install = install
+        self.original = install  # C modules are built against this; a copy has no headers.
         if self._account and not _is_public(install.bindir):
             mask = os.umask(0o022)
             try:
