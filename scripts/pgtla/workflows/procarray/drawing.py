@@ -53,7 +53,13 @@ _SECOND_DATABASE = {
     "commit disconnect": 8,
     "update commit move vacuum all-read disconnect": 8,
 }
-_REPLAY = {"take-xid": 8, "checkpoint": 5, "overflow": 8, "write commit all-status": 4}
+_REPLAY = {
+    "take-xid": 8,
+    "checkpoint": 3,
+    "overflow": 8,
+    "write commit all-status": 4,
+    "write commit checkpoint all-read": 4,
+}
 _RESTARTS = {
     "overflow": 0,  # It would rule them out.
     "take-xid": 4,
