@@ -171,8 +171,16 @@ RandomMove(g, theme, tables, dice) ==
           [] wanted \in {"commit", "rollback"} -> Plain(wanted, who)
           [] OTHER -> Plain(wanted, 0)
 
+(* VACUUM would let a block reuse the TIDs of its own DDL that was rolled  *)
+(* back.  Stock PostgreSQL then fails or not by the layout of the pages.   *)
+FreesOwnTids(g, m) ==
+    /\ m.action = "vacuum_catalogs"
+    /\ \E taken \in Members(g.steps) : taken.action = "rollback_to" /\ IsActive(g, taken.who) /\ TxnOf(g, taken.who).cid > 0
+
 (* A slot is probed as soon as it is ready: the next DDL would renew its snapshot. *)
-Advanced(g, m) == Let(Play(g, m), LAMBDA h : IF h.slot = "ready" /\ g.slot # "ready" THEN Probed(h) ELSE h)
+Advanced(g, m) ==
+    IF FreesOwnTids(g, m) THEN g
+    ELSE Let(Play(g, m), LAMBDA h : IF h.slot = "ready" /\ g.slot # "ready" THEN Probed(h) ELSE h)
 
 (* A sweep lets the slot's xmin go as far as it will, and vacuums up to there. *)
 Spelled(m, theme, die) ==

@@ -72,6 +72,11 @@ MOVES = {
         Move("get"),
         alone("insert", "t1"),
     ],
+    "redone": [
+        statement(1, "alter", "t1", savepoints=1),
+        Move("rollback_to", 1),
+        statement(1, "alter", "t1"),
+    ],
     "failed call": [statement(1, "large", "t1"), Move("failed_peek")],
     "server crash": around_a_stop(Move("crash")),
     "saved, then crash": around_a_stop(Move("running_xacts"), Move("crash")),

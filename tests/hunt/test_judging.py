@@ -68,6 +68,10 @@ def test_each_change_comes_exactly_once(schedule, txn, at, repeats):
         ),
         (lambda a, b: [[t.replace(":42", ":null") for t in a], b], "a row has the wrong values"),
         (lambda a, b: [a, [*b, b[0].replace(":1", ":5")]], "a change comes that is not due"),
+        (
+            lambda a, b: [a, [t.replace("old-key: id[integer]:7 new-tuple: ", "") for t in b]],
+            "a row has the wrong identity",
+        ),
         (lambda a, b: [a, [UNSEEN] * 6], None),
         (lambda a, b: [a, [UNSEEN] * 3], "the transactions are not those that are due"),
     ],

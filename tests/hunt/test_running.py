@@ -130,6 +130,11 @@ def test_failed_call_leaves_spill_files_for_the_next(schedule, box, kinds, monke
     assert left["get"] and not left["peek"]
 
 
+def test_ddl_after_rolled_back_ddl_starts_from_tidy_catalogs(schedule, kinds):
+    assert schedule("redone").redoes_ddl and not schedule("mixed").redoes_ddl
+    assert kinds(schedule("redone")) == []
+
+
 REPLAYED = 152 * 86_400 * 10**6  # 1 June 2000
 
 

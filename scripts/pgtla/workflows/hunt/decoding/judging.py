@@ -14,6 +14,7 @@ from pgtla.workflows.hunt.interface import Fault
 SNAPSHOT = "the slot's snapshot"
 ZEROS = "0000000000+"  # the padding of long values
 _ROW = re.compile(r"table [^:]*: \w+:(?: old-key:)? id\[integer\]:\d+")
+_KEYED = re.compile(r"table [^:]*: (UPDATE|DELETE):")
 _COLUMN = re.compile(r" (\w+)\[")
 
 
@@ -124,6 +125,9 @@ def _difference(wanted: list[list[str]], got: list[list[str]]) -> tuple[str, str
         if (row := _ROW.match(text)) and (right := by_row.get(row[0])):
             wrong = "columns" if _COLUMN.findall(right) != _COLUMN.findall(text) else "values"
             return f"a row has the wrong {wrong}", right, text
+    keyed = _KEYED.match(missing[0]) if missing and extra else None
+    if keyed and extra[0].startswith(keyed[0]):
+        return "a row has the wrong identity", missing[0], extra[0]
     if missing:
         return "a change is lost", missing[0], "nothing"
     if extra:

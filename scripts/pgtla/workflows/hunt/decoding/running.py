@@ -29,6 +29,9 @@ from pgtla.workflows.hunt.decoding.upgrading import upgraded_server
 from pgtla.workflows.hunt.interface import Fault
 
 _VACUUM_EVERY = 40
+# If a page is pruned after ROLLBACK TO, later DDL can reuse a catalog row's TID, which stock
+# PostgreSQL decodes wrongly. Whether it is must not depend on what earlier schedules left there.
+_TIDY = "VACUUM (TRUNCATE off, INDEX_CLEANUP off) pg_class, pg_attribute, pg_publication_rel"
 
 
 class Runner:
@@ -73,6 +76,8 @@ class _Run:
         """The first fault of the snapshot and of each reader, the plainest reader's first."""
         execute, script = self._server.execute, self._script
         execute(OTHER, "; ".join(script.setup))
+        if script.schedule.redoes_ddl:
+            execute(OTHER, _TIDY)
         if script.has_other_slot:
             execute(OTHER, slots.create(OTHER_SLOT, Reader("test_decoding")))
         if script.has_slot:

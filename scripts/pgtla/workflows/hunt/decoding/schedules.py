@@ -144,6 +144,20 @@ class Schedule:
     def has_origins(self) -> bool:
         return any(move.replayed for move in self.moves)
 
+    @property
+    def redoes_ddl(self) -> bool:
+        """Whether a block that has run DDL rolls back to a savepoint, and runs more."""
+        changers, undoers = set[int](), set[int]()
+        for step in self.steps:
+            move = step.move
+            if move.action == "rollback_to" and move.who in changers:
+                undoers.add(move.who)
+            elif step.makes is not None or move.form in ("publish", "set_option"):
+                if move.who in undoers:
+                    return True
+                changers.add(move.who)
+        return False
+
     @cached_property
     def tables(self) -> list[str]:
         return sorted({move.table for move in self.moves} - {NO_TABLE}) or ["t1"]
