@@ -137,3 +137,19 @@ def test_shards_share_out_the_batches(hunt):
     parts = [hunt(right, right, shard=(i, 2)).tallies["numbers"].batches for i in (1, 2)]
     assert [sorted(part) for part in parts] == [[0, 2], [1, 3]]
     assert parts[0] | parts[1] == hunt(right, right, batches=4).tallies["numbers"].batches
+
+
+def test_fault_that_needs_a_used_server_is_not_blamed_on_the_patch(monkeypatch):
+    def runner(box):
+        seen = set()
+
+        def run(number):
+            seen.add(number)
+            return wrong("here", box.install.version == "patched" and len(seen) > 1)
+
+        return run
+
+    monkeypatch.setattr(interface, "area_module", lambda job, name: numbers(runner))
+    installs = [Install(name, *[Path("/")] * 4) for name in ("patched", "base")]
+    request = Request(*installs, {"numbers": 1}, budget=60, batches=1, jobs=1)
+    assert review(request, lambda text: None).verdict == "inconclusive"

@@ -39,6 +39,7 @@ class Comparison:
     def __init__(self, area: str, patched: Install, base: Install, stop: threading.Event) -> None:
         self._name, self._area, self._stop = area, find_area(area), stop
         self._patched, self._base = (Bench(self._area, each, stop) for each in (patched, base))
+        self._is_faulty = False
 
     def close(self) -> None:
         try:
@@ -48,7 +49,19 @@ class Comparison:
 
     def examine(self, schedule: Schedule) -> Finding | None:
         faults = self._patched.run(schedule)
-        return self._attributed(schedule, faults) if faults else None
+        found = self._attributed(schedule, faults) if faults else None
+        if found and found.origin is Origin.INTRODUCED and not self._is_faulty:
+            found = self._on_new_servers(found)
+            self._is_faulty = found.origin is Origin.INTRODUCED
+        return found
+
+    def _on_new_servers(self, finding: Finding) -> Finding:
+        """A fault of the base can depend on what earlier schedules have left on a server."""
+        self.close()
+        for _ in range(_REPEATS):
+            if faults := self._patched.run(finding.schedule):
+                return self._attributed(finding.schedule, faults)
+        return replace(finding, origin=Origin.UNREPEATED)
 
     def shrink(self, finding: Finding, on_smaller: Callable[[Finding], None]) -> None:
         """Reports each improvement as it comes, as `stop` may end this at any time."""
