@@ -31,7 +31,7 @@ _HEADING = """\
 
 def runner(box: Sandbox) -> Callable[[Schedule], list[Fault]]:
     require_release(box.install)
-    probe = smgr_probe(box.install)
+    probe = smgr_probe(box.original)
     template = box.initdb("template", {})
     numbers = itertools.count(1)
 
