@@ -2,10 +2,12 @@
 
 The time includes drawing them with TLC and starting the servers, and leaves out shrinking.
 
-python scripts/benchmarks/review_decoding.py [PG]      (a release or an install prefix)
+PG is a release or an install prefix.
 """
 
 import sys
+
+import click
 
 from pgtla.postgres.installs import find_install
 from pgtla.processes import usable_cores
@@ -15,6 +17,8 @@ from pgtla.workflows.hunt.reviews import Request
 BUDGET = 100
 
 
+@click.command(help=__doc__)
+@click.argument("pg", default="18.6")
 def main(pg: str) -> None:
     install, cores = find_install(pg), usable_cores()
     done = review(Request(install, install, {"decoding": 1}, BUDGET, jobs=cores), lambda text: None)
@@ -26,4 +30,4 @@ def main(pg: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else "18.6")
+    main()

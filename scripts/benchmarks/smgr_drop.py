@@ -1,11 +1,13 @@
 """The CPU time that crash recovery spends on creating and dropping empty tables.
 
-python scripts/benchmarks/smgr_drop.py PG [PG...]      (releases or install prefixes)
+Each PG is a release or an install prefix.
 """
 
 import re
 import statistics
 import sys
+
+import click
 
 from pgtla.postgres.clusters import sandbox
 from pgtla.postgres.installs import Install, find_install
@@ -30,13 +32,15 @@ def redo_seconds(install: Install, kind: str) -> float:
     return float(usage[1]) + float(usage[2])
 
 
-def main(names: list[str]) -> None:
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, metavar="[PG]...")
+def main(names: tuple[str, ...]) -> None:
     print(f"Redo CPU seconds for {TRANSACTIONS:,} transactions, median of {RUNS}")
-    for name in names:
+    for name in names or ("18.6",):
         for kind in ("TABLE", "UNLOGGED TABLE"):
             runs = [redo_seconds(find_install(name), kind) for _ in range(RUNS)]
             print(f"{statistics.median(runs):6.2f}  {kind:15} {name}", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["18.6"])
+    main()
