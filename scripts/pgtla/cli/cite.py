@@ -14,7 +14,8 @@ from pgtla.errors import BadInputError, ExitCode, NotAsExpectedError, NoVerdictE
 from pgtla.paths import project_root
 from pgtla.workflows.check.results import exit_code
 from pgtla.workflows.check.scheduling import RunOptions
-from pgtla.workflows.publish.citations import WIDTH, as_markdown, as_text, citation
+from pgtla.workflows.mail import WIDTH
+from pgtla.workflows.publish.citations import as_markdown, as_text, citation
 from pgtla.workflows.publish.evidence import Evidence, gather
 
 _FORMATS = {"text": as_text, "markdown": as_markdown}

@@ -1,31 +1,18 @@
 """A review as plain text for a mail."""
 
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pgtla.workflows.hunt.comparing import Finding, Origin
 from pgtla.workflows.hunt.interface import Fault
 from pgtla.workflows.hunt.reviews import Review, Tally, Verdict
+from pgtla.workflows.mail import wrapped
 
-_WIDTH = 72
 _TITLES = {
     Origin.INTRODUCED: "Introduced: the base gets these scenarios right",
     Origin.UNREPEATED: "Seen once, and not when run again",
     Origin.ALREADY_THERE: "Already there: the base fails these too",
 }
-
-
-def wrapped(text: str, first: str = "", indent: int | None = None) -> list[str]:
-    rest = " " * (len(first) if indent is None else indent)
-    return textwrap.wrap(
-        text,
-        _WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def fault_lines(fault: Fault, indent: int = 0) -> list[str]:

@@ -10,7 +10,8 @@ from pgtla.source.functions import OUTSIDE_FUNCTIONS, fingerprints
 from pgtla.source.patches import patched
 from pgtla.source.trees import Tree, snapshot
 from pgtla.workflows.areas import AREA_OF_FOLDER, AREAS
-from pgtla.workflows.patches.listing import by_file, claim_lines, wrapped
+from pgtla.workflows.mail import wrapped
+from pgtla.workflows.patches.listing import by_file, claim_lines
 from pgtla.workflows.patches.marks import Function, Mirror, mirrors
 
 

@@ -12,12 +12,12 @@ from pgtla.revision import Revision
 from pgtla.timelines.text import render
 from pgtla.tla.modules import MIRRORED_RELEASE, Module
 from pgtla.workflows.check.results import CheckResult
+from pgtla.workflows.mail import WIDTH
 from pgtla.workflows.publish.evidence import Evidence
 from pgtla.workflows.publish.folding import fold_scenario
 from pgtla.workflows.publish.sql import Sql
 from pgtla.workflows.records.store import Record
 
-WIDTH = 72
 _FILES_NAMED, _LONGEST_LIST = 2, 8  # A mail has no room for all; the report lists them.
 
 

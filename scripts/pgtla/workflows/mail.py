@@ -1,0 +1,18 @@
+"""Plain text that fits a mail."""
+
+import textwrap
+
+WIDTH = 72
+
+
+def wrapped(text: str, first: str = "", indent: int | None = None) -> list[str]:
+    """Lines that begin with `first`, and then with as many blanks, or with `indent` of them."""
+    rest = " " * (len(first) if indent is None else indent)
+    return textwrap.wrap(
+        text,
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
