@@ -26,7 +26,8 @@ def test_the_tie_shows_the_row_ahead_of_its_snapshot(pgtla):
 def test_the_streaming_loss_shows_the_discarded_block(pgtla):
     timeline, steps = told(pgtla, "streaming.stock.equivalent")
 
-    assert any("finds T1.1 already aborted" in step for step in steps)
+    [found] = [n for n, step in enumerate(steps) if "finds T1.1 already aborted" in step]
+    assert "starts a block of T1" in steps[found - 1]
     assert [row[2:] for row in marked(timeline["sections"][-1])] == [
         ["schema v1", "schema v1", "schema v0"]
     ]
@@ -43,3 +44,15 @@ def test_an_error_is_the_summary(pgtla):
     timeline, _ = told(pgtla, "twophase.stock.prepare-first")
 
     assert timeline["summary"].startswith("Replication stops: COMMIT PREPARED")
+
+
+def test_a_reused_tid_shows_both_of_its_command_ids(pgtla):
+    timeline, steps = told(pgtla, "tuplecids.stock.vacuumed")
+    tuplecids, rows = timeline["sections"]
+
+    assert "VACUUM: frees TID 1" in steps
+    assert [(tid, writer) for tid, _, _, writer in tuplecids["rows"]] == [
+        ("1", "rolled back"),
+        ("1", "live"),
+    ]
+    assert [expected for _, expected, _ in marked(rows)] == ["none"]

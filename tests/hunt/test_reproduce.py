@@ -66,6 +66,8 @@ def test_streaming_loses_a_column_on_stock(pgtla, tmp_path):
         ("startup.stock.correct", "18.6", "a row has the wrong columns"),
         ("twophase.stock.late-prepare", "18.6", "a change is lost"),
         ("twophase.stock.subxact-ddl", "18.6", "decoding fails (could not map filenumber"),
+        ("tuplecids.stock.streamed", "18.6", "a change is lost when streamed"),
+        ("tuplecids.stock.vacuumed", "18.6", "a change comes that is not due"),
         ("history.stream-abort-after-crash", "14.5", "a transaction never ends"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Faults of stock PostgreSQL 18.6 that the models predict, each beside a control that is right.
+"""Faults of stock PostgreSQL 18.6 in logical decoding, each beside a control that is right.
 
 These tests assert the fault, so they fail on a server that has been repaired.
 docs/streaming-data-loss.md and docs/stock-faults.md describe the faults.
@@ -28,6 +28,8 @@ def outcomes(database, scenario, folder=SCENARIOS):
     [
         ("stream-rollback", "1", "2"),
         ("stream-own-ddl", "0", "1"),
+        ("stream-undone-ddl", "f", "t"),
+        ("reused-catalog-tid", "1", "0"),
         ("stream-spilled-subxact", "IIc", "IIAc"),
         ("twophase-late-prepare", "0", "1"),
         ("twophase-missing-prepare", "K", "bPK"),
@@ -97,6 +99,21 @@ def test_subscriber_misses_a_row_after_its_writers_own_ddl(replication, streamin
     replication.catch_up()
 
     assert replication.subscriber.rows("TABLE t") == received
+
+
+@pytest.mark.parametrize(("streaming", "whole"), [("parallel", False), ("off", True)])
+def test_subscriber_misses_rows_after_undone_ddl(replication, streaming, whole):
+    replication.on_both("CREATE TABLE t (a int)")
+    replication.publisher.execute("ALTER PUBLICATION pub ADD TABLE t")
+    replication.subscribe(f"streaming = {streaming}, enabled = false")
+
+    writer, drop = replication.publisher.session(), "ALTER PUBLICATION pub DROP TABLE t"
+    writer.execute(f"BEGIN; SAVEPOINT sp; {drop}; ROLLBACK TO sp; RELEASE sp; CREATE TABLE u ()")
+    writer.execute(f"INSERT INTO t SELECT generate_series(1, 1000); {drop}; COMMIT")
+    replication.enable()
+    replication.catch_up()
+
+    assert replication.subscriber.rows("SELECT count(*) = 1000 FROM t") == [(whole,)]
 
 
 def subscribe_to_large_values(replication, streaming):

@@ -1,6 +1,6 @@
 """Tells the behaviours of specs/decoding: who wrote what, the queues, and what was decoded."""
 
-from pgtla.timelines.decoding import sections
+from pgtla.timelines.decoding import sections, tuplecids
 from pgtla.timelines.decoding.steps import steps_of
 from pgtla.timelines.decoding.words import Names
 from pgtla.timelines.model import Timeline
@@ -29,6 +29,8 @@ _ABOUT_QUEUES = ("AtMostMinKG", "AtLeastQuadratic", "AtMostLinear", "EachInvalid
 
 def tell(counterexample: Counterexample) -> Timeline | None:
     last = counterexample.states[-1]
+    if {"page", "txn", "decoder"} <= last.keys():
+        return tuplecids.tell(counterexample)
     if not {"db", "step", "ledger", "subscriber"} <= last.keys():
         return None
     names = Names(counterexample)

@@ -28,6 +28,8 @@ def moves_of(counterexample: Counterexample) -> list[Move]:
         return list(_backend_moves(counterexample))
     if "builders" in counterexample.states[0]:
         return list(_xip_moves(counterexample))
+    if "page" in counterexample.states[0]:
+        return list(_tuplecid_moves(counterexample))
     raise CannotForceError.at(
         0,
         "Init",
@@ -134,6 +136,23 @@ def _backend_move(step: Value, txns: dict[Value, Value]) -> Move | None:
         case "call":
             return Move("get" if step["call"] in ("follow", "enable") else step["call"])
     return None
+
+
+def _tuplecid_moves(counterexample: Counterexample) -> Iterator[Move]:
+    """TupleCids.tla. A block may end at any row, so with streaming every row fills the memory."""
+    row = "large" if counterexample.constants["Streaming"] else "insert"
+    forms = {"insert": (row, "t1"), "other": ("alter", SPARE_TABLE)}
+    for _, before, after in _pairs(counterexample):
+        step = after["step"]
+        match step["action"]:
+            case "statement":
+                form, table = forms.get(step["statement"], (step["statement"], "t1"))
+                depth = len(before["txn"]["open"]) - 1 - step["releases"]
+                yield Move("statement", 1, form, table, depth, step["savepoints"])
+            case "rollback_to":
+                yield Move("rollback_to", 1, depth=step["savepoint"] - 1)
+            case "vacuum":
+                yield Move("vacuum_catalogs")
 
 
 def _xip_moves(counterexample: Counterexample) -> Iterator[Move]:

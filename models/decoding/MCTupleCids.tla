@@ -1,0 +1,13 @@
+---------------------------- MODULE MCTupleCids ----------------------------
+EXTENDS TupleCids
+
+(* Nothing reads `step`, nor the rows that were decoded rightly. *)
+View == <<page, txn, wal, [decoder EXCEPT !.out = <<>>], Correct>>
+
+(* Witnesses. *)
+TidReused ==
+    \E i, j \in 1..Len(wal) :
+        i < j /\ wal[i].kind = "new_cid" /\ wal[j].kind = "new_cid" /\ wal[i].tid = wal[j].tid /\ wal[i].cmin # wal[j].cmin
+
+StreamedAheadOfDdl == ~txn.committed /\ decoder.curcid > 0 /\ \E i \in 1..Len(wal) : wal[i].kind = "new_cid"
+=============================================================================

@@ -1,0 +1,187 @@
+----------------------------- MODULE TupleCids -----------------------------
+(***************************************************************************)
+(* How a transaction is decoded under its own DDL.  A catalog tuple does   *)
+(* not keep its command ids, so NEW_CID records give them, by the tuple's  *)
+(* TID.  Catalog takes that lookup to be right; this model asks if it is.  *)
+(*                                                                         *)
+(* One transaction changes one catalog row, about its table "t1", and      *)
+(* writes to that table.  The decoder may lag by any amount, and reads the *)
+(* catalog page as it is by then.                                          *)
+(*                                                                         *)
+(* Left out: other transactions, catalog rewrites, caches (each row scans  *)
+(* the catalog) and concurrent aborts (rolled-back rows are not judged).   *)
+(***************************************************************************)
+EXTENDS Folds, TLC
+
+CONSTANTS
+    BlockStatements,    \* "insert" writes a row.  "publish" inserts or deletes the catalog
+                        \* row, "alter" updates it, and "other" changes some other one
+    MaxStatements, MaxSubxacts,
+    Unpublished,        \* {"t1"} if there is no catalog row at the start
+    Vacuums,            \* whether VACUUM or pruning frees dead tuples meanwhile
+    Streaming,
+    ForgetsAborted      \* this project's repair
+
+ASSUME BlockStatements \subseteq {"insert", "publish", "alter", "other"} /\ Unpublished \subseteq {"t1"}
+
+VARIABLES
+    page,       \* the catalog's tuples, by TID
+    txn,        \* the backend
+    wal,        \* the records that are still to be read
+    decoder,
+    step
+
+vars == <<page, txn, wal, decoder, step>>
+
+NoXid  == 0
+OldXid == 1             \* committed long ago
+TopXid == 2
+InvalidCommandId == MaxStatements       \* as in C, it is above every command id
+OtherTid == 0
+
+(* `version` names the statement that made the tuple. *)
+Tuple(version, xmin, cmin) == [version |-> version, xmin |-> xmin, cmin |-> cmin, xmax |-> NoXid]
+
+Init ==
+    /\ page = IF "t1" \in Unpublished THEN <<>> ELSE <<Tuple(0, OldXid, InvalidCommandId)>>
+    /\ txn = [open |-> <<TopXid>>,      \* the top level and its open savepoints
+              live |-> {TopXid},        \* and those that were released
+              nextXid |-> TopXid + 1, cid |-> 0, committed |-> FALSE]
+    /\ wal = <<>>
+    /\ decoder = [tuplecids |-> <<>>, changes |-> <<>>, curcid |-> 0, out |-> <<>>,
+                  \* for each xid that it knows of, how many tuplecids precede its first record
+                  first |-> TopXid :> 0]
+    /\ step = [action |-> "init"]
+
+----------------------------------------------------------------------------
+(* The backend. *)
+
+(* Where the tuple is that the transaction sees, if there is one. *)
+Current == {tid \in DOMAIN page : page[tid].xmin \in txn.live \cup {OldXid} /\ page[tid].xmax \notin txn.live}
+
+FreeTids == (1..(Cardinality(DOMAIN page) + 1)) \ DOMAIN page
+
+(* @pg src/backend/access/heap/heapam.c log_heap_new_cid *)
+NewCid(xid, tid, cmin, cmax) == [kind |-> "new_cid", xid |-> xid, tid |-> tid, cmin |-> cmin, cmax |-> cmax]
+
+(* A statement deletes the tuples at `old` and inserts one at `new`; either may be empty. *)
+ChangeCatalog(xid, old, new) ==
+    /\ page' = [tid \in new |-> Tuple(txn.cid + 1, xid, txn.cid)] @@
+               [tid \in old |-> [page[tid] EXCEPT !.xmax = xid]] @@ page
+    /\ wal' = FoldSet(LAMBDA all, tid : Append(all, NewCid(xid, tid, txn.cid, InvalidCommandId)),
+                      FoldSet(LAMBDA all, tid : Append(all, NewCid(xid, tid, page[tid].cmin, txn.cid)), wal, old),
+                      new)
+
+(* A row's `due` is what the contract asks: the catalog that its writer saw. *)
+Run(statement, xid) ==
+    CASE statement = "insert" ->
+            /\ wal' = Append(wal, [kind |-> "row", xid |-> xid, cid |-> txn.cid,
+                                   due |-> {page[tid].version : tid \in Current}])
+            /\ UNCHANGED page
+      [] statement = "other" ->
+            wal' = Append(wal, NewCid(xid, OtherTid, InvalidCommandId, txn.cid)) /\ UNCHANGED page
+      [] statement = "alter" -> Current # {} /\ \E tid \in FreeTids : ChangeCatalog(xid, Current, {tid})
+      [] statement = "publish" ->
+            IF Current # {} THEN ChangeCatalog(xid, Current, {}) ELSE \E tid \in FreeTids : ChangeCatalog(xid, {}, {tid})
+
+(* Releasing savepoints and opening new ones are part of the next statement. *)
+Statement ==
+    /\ txn.cid < MaxStatements
+    /\ \E statement \in BlockStatements, depth \in 1..Len(txn.open),
+          savepoints \in 0..(MaxSubxacts + TopXid + 1 - txn.nextXid) :
+           LET open == SubSeq(txn.open, 1, depth) \o [i \in 1..savepoints |-> txn.nextXid + i - 1]
+           IN  /\ Run(statement, open[Len(open)])
+               /\ txn' = [txn EXCEPT !.open = open, !.live = @ \cup {open[i] : i \in 1..Len(open)},
+                                     !.nextXid = @ + savepoints, !.cid = @ + 1]
+               /\ step' = [action |-> "statement", statement |-> statement, publishes |-> Current = {},
+                           releases |-> Len(txn.open) - depth, savepoints |-> savepoints]
+
+RollbackTo ==
+    \E depth \in 2..Len(txn.open) :
+        LET undone == {xid \in txn.live : xid >= txn.open[depth]}
+        IN  /\ txn' = [txn EXCEPT !.open = SubSeq(@, 1, depth - 1), !.live = @ \ undone]
+            /\ wal' = Append(wal, [kind |-> "abort", xids |-> undone])
+            /\ step' = [action |-> "rollback_to", savepoint |-> depth - 1]
+            /\ UNCHANGED page
+
+(* What an aborted subtransaction inserted is dead at once, whatever else is running. *)
+Vacuum ==
+    LET dead == {tid \in DOMAIN page : page[tid].xmin \notin txn.live \cup {OldXid}}
+    IN  /\ Vacuums /\ dead # {}
+        /\ page' = [tid \in DOMAIN page \ dead |-> page[tid]]
+        /\ step' = [action |-> "vacuum"]
+        /\ UNCHANGED <<txn, wal>>
+
+----------------------------------------------------------------------------
+(* The decoder. *)
+
+(* The command id goes to the writer's queue, but the tuplecid to the top level. *)
+(* @pg src/backend/replication/logical/snapbuild.c SnapBuildProcessNewCid *)
+(* @pg src/backend/replication/logical/reorderbuffer.c ReorderBufferAddNewTupleCids *)
+SnapBuildProcessNewCid(d, rec) ==
+    LET cid == IF rec.cmax # InvalidCommandId THEN rec.cmax ELSE rec.cmin
+    IN  [d EXCEPT !.tuplecids = Append(@, rec),
+                  !.changes = Append(@, [kind |-> "command_id", xid |-> rec.xid, cid |-> cid + 1])]
+
+(* So stock keeps an aborted subtransaction's tuplecids.  The repair drops *)
+(* all from that subtransaction's first record on.                         *)
+(* @pg src/backend/replication/logical/reorderbuffer.c ReorderBufferAbort *)
+ReorderBufferAbort(d, xid) ==
+    IF xid \notin DOMAIN d.first THEN d
+    ELSE [d EXCEPT !.first = [other \in DOMAIN @ \ {xid} |-> @[other]],
+                   !.changes = SelectSeq(@, LAMBDA change : change.xid # xid),
+                   !.tuplecids = IF ForgetsAborted /\ d.first[xid] < Len(@) THEN SubSeq(@, 1, d.first[xid]) ELSE @]
+
+ProcessRecord(d, rec) ==
+    IF rec.kind = "abort" THEN FoldSet(ReorderBufferAbort, d, rec.xids)
+    ELSE LET known == [d EXCEPT !.first = @ @@ (rec.xid :> Len(d.tuplecids))]
+         IN  IF rec.kind = "new_cid" THEN SnapBuildProcessNewCid(known, rec)
+             ELSE [known EXCEPT !.changes = Append(@, rec)]
+
+(* A TID keeps the cmin of its first record, and takes the cmax of its last. *)
+(* @pg src/backend/replication/logical/reorderbuffer.c ReorderBufferBuildTupleCidHash *)
+ReorderBufferBuildTupleCidHash(d) ==
+    FoldSeq(LAMBDA hash, rec : IF rec.tid \in DOMAIN hash THEN [hash EXCEPT ![rec.tid].cmax = rec.cmax]
+                               ELSE hash @@ (rec.tid :> [cmin |-> rec.cmin, cmax |-> rec.cmax]),
+            <<>>, d.tuplecids)
+
+(* A change that the hash does not know of is taken to lie in the future. *)
+(* @pg src/backend/access/heap/heapam_visibility.c HeapTupleSatisfiesHistoricMVCC *)
+(* @pg src/backend/replication/logical/reorderbuffer.c ResolveCminCmaxDuringDecoding *)
+IsVisible(tid, subxip, curcid, hash) ==
+    LET Happened(xid, command) == xid \in subxip /\ tid \in DOMAIN hash /\ hash[tid][command] < curcid
+    IN  /\ page[tid].xmin = OldXid \/ Happened(page[tid].xmin, "cmin")
+        /\ ~Happened(page[tid].xmax, "cmax")
+
+(* @pg src/backend/replication/logical/reorderbuffer.c ReorderBufferProcessTXN *)
+ReorderBufferProcessTXN(d) ==
+    Let(ReorderBufferBuildTupleCidHash(d), LAMBDA hash :
+        LET Seen(curcid) == {page[tid].version : tid \in {t \in DOMAIN page : IsVisible(t, DOMAIN d.first, curcid, hash)}}
+            Apply(e, change) ==
+                IF change.kind = "command_id" THEN [e EXCEPT !.curcid = change.cid]
+                ELSE IF change.xid \notin txn.live THEN e
+                ELSE [e EXCEPT !.out = Append(@, [cid |-> change.cid, due |-> change.due, seen |-> Seen(e.curcid)])]
+        IN  FoldSeq(Apply, [d EXCEPT !.changes = <<>>, !.out = <<>>], d.changes))
+
+Decode(count) ==
+    /\ decoder' = Let(FoldSeq(ProcessRecord, decoder, SubSeq(wal, 1, count)), ReorderBufferProcessTXN)
+    /\ wal' = SubSeq(wal, count + 1, Len(wal))
+    /\ UNCHANGED page
+
+(* The memory limit may be reached at any record, but a block needs a row. *)
+Stream ==
+    /\ Streaming
+    /\ \E count \in 1..Len(wal) : (\E i \in 1..count : wal[i].kind = "row") /\ Decode(count)
+    /\ step' = [action |-> "stream"]
+    /\ UNCHANGED txn
+
+(* The page does not change at a commit, so the rest is decoded at once. *)
+Commit == Decode(Len(wal)) /\ txn' = [txn EXCEPT !.committed = TRUE] /\ step' = [action |-> "commit"]
+
+Next == ~txn.committed /\ ((UNCHANGED decoder /\ (Statement \/ RollbackTo \/ Vacuum)) \/ Stream \/ Commit)
+
+Spec == Init /\ [][Next]_vars
+
+(* Each row is decoded with the catalog row that its writer saw, and no other. *)
+Correct == \A i \in 1..Len(decoder.out) : decoder.out[i].seen = decoder.out[i].due
+=============================================================================
