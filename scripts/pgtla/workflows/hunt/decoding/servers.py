@@ -26,6 +26,9 @@ SETTINGS = {
     # A slot's creator waits for its own running-xacts records to be flushed.
     "wal_writer_delay": "5ms",
     "wal_writer_flush_after": "0",
+    # If the WAL is flushed to the middle of a record, as after pruning, a reader waits for the
+    # bgwriter's next running-xacts record: 15 s, and up to 50 times this. That is no hang.
+    "bgwriter_delay": "20ms",
 }
 WALSENDER = "walsender"  # the session that is a replication connection
 
