@@ -4,6 +4,9 @@ EXTENDS TupleCids
 (* Nothing reads `step`, nor the rows that were decoded rightly. *)
 View == <<page, txn, wal, [decoder EXCEPT !.out = <<>>], Correct>>
 
+(* Fewer behaviours, for a counterexample that SQL can force with a large row. *)
+StreamAtRow == \E count \in 1..Len(wal) : wal[count].kind = "row" /\ StreamUpTo(count)
+
 (* Witnesses. *)
 TidReused ==
     \E i, j \in 1..Len(wal) :

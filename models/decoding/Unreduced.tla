@@ -1,13 +1,14 @@
 ----------------------------- MODULE Unreduced -----------------------------
 (***************************************************************************)
-(* The lock-step model with its reductions taken out, to check that they   *)
-(* change no verdict and to measure what they save.                        *)
+(* The lock-step model with reductions taken out, to check that they       *)
+(* change no verdict and to measure their gain.  Judged output is still    *)
+(* dropped, and savepoints are still part of statements.                   *)
 (*                                                                         *)
 (*   FollowingSpec  is LockStep's, but keeps the WAL that has been read.   *)
 (*   LaggingSpec    also lets the decoders read at their own pace, one     *)
-(*                  record at a time, against the catalogs and commit log  *)
-(*                  as they are by then.  Nothing is foretold: `doomed`    *)
-(*                  holds the xids that really have aborted.               *)
+(*                  record at a time, against the catalogs as they are by  *)
+(*                  then.  Nothing is foretold: with Lags, `doomed` holds  *)
+(*                  the xids that have aborted, for the subject to find.   *)
 (***************************************************************************)
 EXTENDS MCLockStep
 
@@ -35,14 +36,16 @@ WriteAhead ==
 (***************************************************************************)
 (* What the subject can make of a record.  Its caches may spare it every   *)
 (* catalog scan before some LSN, and so hide an abort until then.  A       *)
-(* change that fails has scanned a catalog.                                *)
+(* change that cannot find its relation has scanned a catalog.             *)
 (***************************************************************************)
 SubjectAfter(server, rec) ==
     LET ScanningFrom(first) ==
             LogicalDecodingProcessRecord(
                 decoder.subject,
                 [server EXCEPT !.aborted = doomed, !.hinted = doomed, !.abortSeenAt = first..rec.end], rec)
-        Possible(first) == {d \in {ScanningFrom(first)} : d.failed /\ d.out # <<>> => Last(d.out).lsn >= first}
+        MissedRelation(d) ==
+            d.failed /\ d.out # <<>> /\ Last(d.out).message \in {"could not map filenumber", "could not open relation"}
+        Possible(first) == {d \in {ScanningFrom(first)} : MissedRelation(d) => Last(d.out).lsn >= first}
     IN  Let(ScanningFrom(InvalidLsn), LAMBDA always :
             IF doomed = {} THEN {always}
             ELSE {always} \cup UNION {Possible(lsn + 1) :

@@ -8,8 +8,10 @@
 (* writes to that table.  The decoder may lag by any amount, and reads the *)
 (* catalog page as it is by then.                                          *)
 (*                                                                         *)
-(* Left out: other transactions, catalog rewrites, caches (each row scans  *)
-(* the catalog) and concurrent aborts (rolled-back rows are not judged).   *)
+(* Left out: other transactions, caches (each row scans the catalog),      *)
+(* catalog rewrites and in-place changes, statements that fail, rows that  *)
+(* are written in the middle of DDL, and concurrent aborts (rolled-back    *)
+(* rows are not judged).                                                   *)
 (***************************************************************************)
 EXTENDS Folds, TLC
 
@@ -168,12 +170,10 @@ Decode(count) ==
     /\ wal' = SubSeq(wal, count + 1, Len(wal))
     /\ UNCHANGED page
 
-(* The memory limit may be reached at any record, but a block needs a row. *)
-Stream ==
-    /\ Streaming
-    /\ \E count \in 1..Len(wal) : (\E i \in 1..count : wal[i].kind = "row") /\ Decode(count)
-    /\ step' = [action |-> "stream"]
-    /\ UNCHANGED txn
+StreamUpTo(count) == Streaming /\ Decode(count) /\ step' = [action |-> "stream"] /\ UNCHANGED txn
+
+(* The memory limit may be reached at any record. *)
+Stream == \E count \in 1..Len(wal) : StreamUpTo(count)
 
 (* The page does not change at a commit, so the rest is decoded at once. *)
 Commit == Decode(Len(wal)) /\ txn' = [txn EXCEPT !.committed = TRUE] /\ step' = [action |-> "commit"]
