@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from pgtla.workflows.hunt.decoding.changes import (
     MESSAGE_PREFIX,
@@ -27,6 +28,9 @@ _ACTIONS = {"I": "INSERT", "U": "UPDATE", "D": "DELETE"}
 _OPTIONS = ("", "cascade", "restart_seqs", "restart_seqs cascade")
 _OWN_MESSAGE = f" prefix: {MESSAGE_PREFIX},"
 _REPLAYED = f" (at {REPLAYED_YEAR}-"
+
+_Relation = tuple[str, tuple[str, ...]]  # Its name and its columns' names.
+_UNDESCRIBED: _Relation = ("undescribed", ())
 
 
 @dataclass
@@ -91,7 +95,7 @@ def read_text(received: Received, rows: Iterable[tuple[int, str]]) -> None:
 
 
 def read_binary(received: Received, rows: Iterable[tuple[int, bytes]]) -> None:
-    relations: dict[bytes, tuple[str, list[str]]] = {}
+    relations: dict[bytes, _Relation] = {}
     in_block = False
     for xid, message in rows:
         kind, subxid, body = chr(message[0]), xid, message[1:]
@@ -107,13 +111,9 @@ def read_binary(received: Received, rows: Iterable[tuple[int, bytes]]) -> None:
         elif kind == "R":
             relations[body[:4]] = _relation(body[4:])
         elif kind in _ACTIONS:
-            table, names = relations.get(body[:4], ("undescribed", []))
-            tuples = _tuples(body[4:], names)
-            old = tuples.get("K") or tuples.get("O", ())
-            change = Change(_ACTIONS[kind], table, tuples.get("N", ()), old)
-            received.add(xid, subxid, change.text)
+            received.add(xid, subxid, _row(kind, relations.get(body[:4], _UNDESCRIBED), body[4:]))
         elif kind == "T":
-            table, _ = relations.get(body[5:9], ("undescribed", []))
+            table, _ = relations.get(body[5:9], _UNDESCRIBED)
             received.add(xid, subxid, Change("TRUNCATE", table, option=_OPTIONS[body[4]]).text)
         elif kind == "M":
             prefix, _, rest = body[9:].partition(b"\0")
@@ -126,17 +126,25 @@ def read_binary(received: Received, rows: Iterable[tuple[int, bytes]]) -> None:
                     received.streamed_messages.add(text)
 
 
-def _relation(body: bytes) -> tuple[str, list[str]]:
+def _relation(body: bytes) -> _Relation:
     _, name, rest = body.split(b"\0", 2)
     columns, at = [], 3
     while at < len(rest):
         end = rest.index(0, at + 1)
         columns.append(rest[at + 1 : end].decode(errors="replace"))
         at = end + 9
-    return name.decode(errors="replace"), columns
+    return name.decode(errors="replace"), tuple(columns)
 
 
-def _tuples(body: bytes, names: list[str]) -> dict[str, tuple[Column, ...]]:
+@lru_cache(maxsize=2**14)  # Each reader of a schedule gets the same rows, of which there are many.
+def _row(kind: str, relation: _Relation, body: bytes) -> str:
+    table, names = relation
+    tuples = _tuples(body, names)
+    old = tuples.get("K") or tuples.get("O", ())
+    return Change(_ACTIONS[kind], table, tuples.get("N", ()), old).text
+
+
+def _tuples(body: bytes, names: tuple[str, ...]) -> dict[str, tuple[Column, ...]]:
     tuples, at = {}, 0
     while at < len(body):
         marker, count = chr(body[at]), int.from_bytes(body[at + 1 : at + 3])
