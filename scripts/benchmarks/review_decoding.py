@@ -1,6 +1,7 @@
 """How many decoding schedules `pgtla review` runs in a minute, each with all six readers.
 
-The time includes drawing them with TLC and starting the servers, and leaves out shrinking.
+It is one review of the default length. The time includes drawing them with TLC and starting the
+servers, and leaves out shrinking.
 
 PG is a release or an install prefix.
 """
@@ -12,16 +13,15 @@ import click
 from pgtla.postgres.installs import find_install
 from pgtla.processes import usable_cores
 from pgtla.workflows.hunt.reviewing import review
-from pgtla.workflows.hunt.reviews import Request
-
-BUDGET = 100
+from pgtla.workflows.hunt.reviews import DEFAULT_BUDGET, Request
 
 
 @click.command(help=__doc__)
 @click.argument("pg", default="18.6")
 def main(pg: str) -> None:
     install, cores = find_install(pg), usable_cores()
-    done = review(Request(install, install, {"decoding": 1}, BUDGET, jobs=cores), lambda text: None)
+    request = Request(install, install, {"decoding": 1}, DEFAULT_BUDGET, jobs=cores)
+    done = review(request, lambda text: None)
     if done.verdict != "clean":
         sys.exit(f"a server against itself is {done.verdict}: {done.problems}")
     rate = 60 * done.schedules / done.hunting_seconds

@@ -112,6 +112,20 @@ def test_budget_does_not_cut_a_comparison_short(hunt):
     assert done.verdict == "faulty"
 
 
+def test_comparison_is_given_up_once_the_verdict_is_settled(hunt):
+    reruns = []
+
+    def base(n):
+        if n == 19:
+            reruns.append(n)
+            time.sleep(2)  # It outlasts the 0.6 s for which hunting goes on after a find.
+        return []
+
+    done = hunt(lambda n: wrong("here", n in (9, 19)), base, budget=10)
+    assert (done.verdict, origins(done)) == ("faulty", [("introduced", 9)])
+    assert len(reruns) < 3
+
+
 def test_no_time_is_not_clean(hunt):
     assert hunt(right, right, budget=1e-9).verdict == "inconclusive"
 

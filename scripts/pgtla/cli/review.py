@@ -16,7 +16,7 @@ from pgtla.workflows.areas import AREAS
 from pgtla.workflows.hunt.comparing import Finding, Origin
 from pgtla.workflows.hunt.review_text import review_text
 from pgtla.workflows.hunt.reviewing import review, shares
-from pgtla.workflows.hunt.reviews import Request, Review
+from pgtla.workflows.hunt.reviews import DEFAULT_BUDGET, Request, Review
 from pgtla.workflows.hunt.scenario_files import output_folder, write_scenario
 from pgtla.workflows.patches import building, mapping
 
@@ -46,7 +46,7 @@ _PATH = click.Path(path_type=Path)
     help="The patches to build, in their order.",
 )
 @click.argument("more_patches", nargs=-1, type=_PATH, metavar="")
-@seconds_option("--budget", 240, "For hunting and shrinking; builds come on top.")
+@seconds_option("--budget", DEFAULT_BUDGET, "For hunting and shrinking; builds come on top.")
 @click.option(
     "--seed", type=int, default=0, show_default=True, metavar="N", help="Of the schedules."
 )

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -12,6 +12,12 @@ from pgtla.workflows.hunt.interface import Fault, Schedule, find_area
 
 _BASE_RUNS = 3  # all of which must be right
 _REPEATS = 3  # one of which must be wrong again
+
+_Wanted = Callable[[], bool]
+
+
+class NeedlessError(Exception):
+    """A comparison was given up, as its result is no longer wanted."""
 
 
 class Origin(StrEnum):
@@ -33,6 +39,17 @@ class Finding:
         return self.area, self.origin, self.fault.kind
 
 
+def _always() -> bool:
+    return True
+
+
+def _runs(count: int, is_wanted: _Wanted) -> Iterator[int]:
+    for number in range(count):
+        if not is_wanted():
+            raise NeedlessError
+        yield number
+
+
 class Comparison:
     """One thread's patched and base servers for an area. They start when first needed."""
 
@@ -47,20 +64,20 @@ class Comparison:
         finally:
             self._base.close()
 
-    def examine(self, schedule: Schedule) -> Finding | None:
+    def examine(self, schedule: Schedule, is_wanted: _Wanted = _always) -> Finding | None:
         faults = self._patched.run(schedule)
-        found = self._attributed(schedule, faults) if faults else None
+        found = self._attributed(schedule, faults, is_wanted) if faults else None
         if found and found.origin is Origin.INTRODUCED and not self._is_faulty:
-            found = self._on_new_servers(found)
+            found = self._on_new_servers(found, is_wanted)
             self._is_faulty = found.origin is Origin.INTRODUCED
         return found
 
-    def _on_new_servers(self, finding: Finding) -> Finding:
+    def _on_new_servers(self, finding: Finding, is_wanted: _Wanted) -> Finding:
         """A fault of the base can depend on what earlier schedules have left on a server."""
         self.close()
-        for _ in range(_REPEATS):
+        for _ in _runs(_REPEATS, is_wanted):
             if faults := self._patched.run(finding.schedule):
-                return self._attributed(finding.schedule, faults)
+                return self._attributed(finding.schedule, faults, is_wanted)
         return replace(finding, origin=Origin.UNREPEATED)
 
     def shrink(self, finding: Finding, on_smaller: Callable[[Finding], None]) -> None:
@@ -87,15 +104,17 @@ class Comparison:
                     return found
         return None
 
-    def _attributed(self, schedule: Schedule, faults: Sequence[Fault]) -> Finding:
+    def _attributed(
+        self, schedule: Schedule, faults: Sequence[Fault], is_wanted: _Wanted = _always
+    ) -> Finding:
         """Timing can change what a server does, so one run on each side is not enough."""
         new = list(faults)
-        for _ in range(_BASE_RUNS):
+        for _ in _runs(_BASE_RUNS, is_wanted):
             wrong = {fault.place for fault in self._base.run(schedule)}
             new = [fault for fault in new if not wrong & {fault.place, SERVER}]
             if not new:
                 return Finding(self._name, Origin.ALREADY_THERE, faults[0], schedule)
-        for _ in range(_REPEATS):
+        for _ in _runs(_REPEATS, is_wanted):
             wrong = {fault.place for fault in self._patched.run(schedule)}
             if again := [fault for fault in new if wrong & {fault.place, SERVER}]:
                 return Finding(self._name, Origin.INTRODUCED, again[0], schedule)

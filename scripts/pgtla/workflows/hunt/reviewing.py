@@ -14,7 +14,7 @@ from typing import Any
 from pgtla.errors import BadInputError, PgtlaError
 from pgtla.processes import StoppedError
 from pgtla.workflows.hunt.benches import FAILURE
-from pgtla.workflows.hunt.comparing import Comparison, Finding, Origin
+from pgtla.workflows.hunt.comparing import Comparison, Finding, NeedlessError, Origin
 from pgtla.workflows.hunt.interface import Area, Schedule, find_area
 from pgtla.workflows.hunt.reviews import Request, Review, Tally
 
@@ -57,7 +57,7 @@ def review(request: Request, say: Callable[[str], None]) -> Review:
 
 
 class _Hunt:
-    """Times are seconds from the start. The budget never cuts a comparison short."""
+    """Times are seconds from the start. Only a settled verdict cuts a comparison short."""
 
     def __init__(self, request: Request, say: Callable[[str], None]) -> None:
         self._request, self._say = request, say
@@ -81,9 +81,15 @@ class _Hunt:
         shrinks = self.review.hunting_seconds < self.elapsed
         return "shrinking" if shrinks else f"{self.review.schedules:,} schedules"
 
-    def is_over(self) -> bool:
+    def _introduced(self) -> list[Finding]:
         with self._lock:
-            introduced = [f for f in self.review.found.values() if f.origin is Origin.INTRODUCED]
+            return [f for f in self.review.found.values() if f.origin is Origin.INTRODUCED]
+
+    def _wants_findings(self) -> bool:
+        return self.elapsed < self._hunting_ends or not self._introduced()
+
+    def is_over(self) -> bool:
+        introduced = self._introduced()
         budget, hunted = self._request.budget, self.review.hunting_seconds
         if not introduced:
             return self.elapsed > max(budget, hunted)
@@ -139,7 +145,7 @@ class _Hunt:
             for schedule in schedules:
                 if not self._goes_on(area):
                     return
-                finding = comparison.examine(schedule)
+                finding = comparison.examine(schedule, self._wants_findings)
                 with self._lock:
                     self._spent[area] += self.elapsed - since
                     since = self.elapsed
@@ -148,6 +154,8 @@ class _Hunt:
                     if finding:
                         self._note(finding, tally)
             tally.batches[number] = _digest(find_area(area), schedules)
+        except NeedlessError:
+            return
         except PgtlaError as error:
             tally.problem = str(error)
             tally.is_skipped = isinstance(error, BadInputError) and not tally.schedules

@@ -10,6 +10,8 @@ from pgtla.errors import ExitCode
 from pgtla.postgres.installs import Install
 from pgtla.workflows.hunt.comparing import Finding, Origin
 
+DEFAULT_BUDGET = 240  # seconds
+
 
 class Verdict(StrEnum):
     CLEAN = "clean"
