@@ -142,9 +142,9 @@ class Runner:
         time.sleep(min(0.002, self._box.time_left()))
 
     def _crash(self) -> None:
+        self._primary.stop("immediate")  # First, since a closed session would log its abort.
         self._end_sessions(PRIMARY_SESSIONS)
         self._control.close()
-        self._primary.stop("immediate")
         self._primary.start()
         self._control = self._primary.connect()
 
