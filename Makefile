@@ -36,7 +36,7 @@ bench: $(READY) ## Run the benchmarks, or some: ARGS="check_speed:xip reductions
 	$(BIN)/python scripts/benchmarks/run.py $(ARGS)
 
 test: $(READY) ## Run the tests, with real TLC and real servers
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 lint: $(READY) ## Check style, types, import layers and generated files
 	$(BIN)/ruff check .
