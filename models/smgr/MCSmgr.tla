@@ -40,6 +40,13 @@ TruncationHasBuffersToDrop ==
 TruncationFindsShorterFile ==
     NextRecord.type = "truncate" /\ NBlocks(rel.main) < NextRecord.nblocks
 
+LossLiesAhead(type) ==
+    /\ NextRecord.type = type /\ replayed >= minRecoveryPoint
+    /\ Size(Redo(rel, NextRecord).main) < Size(rel.main)
+
+ConsistentBeforeCut  == LossLiesAhead("truncate")
+ConsistentBeforeDrop == LossLiesAhead("drop")
+
 MapTruncationWasLost ==
     NextRecord = TruncateRecord(0, {"vm"}) /\ Bits(PageAt(rel.vm, 0)) # {}
 
@@ -64,4 +71,7 @@ UnloggedIndexWasReset ==
 KeepBuffers(r, firstDel) == r       \* DropRelationBuffers
 KeepForks(found)         == found   \* CleanUpUnlogged
 NoBufferForImage(f, b)   == f       \* ZeroAndLockBuffer
+
+OnlyDropFlushes(record)       == record.type = "drop"       \* CallsXLogFlush
+OnlyTruncationFlushes(record) == record.type = "truncate"   \* CallsXLogFlush
 =============================================================================

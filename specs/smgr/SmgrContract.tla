@@ -34,6 +34,12 @@ TruncationShortens(record, rel) ==
     record.type = "truncate" =>
         \A fork \in record.forks : NBlocks(rel[fork]) <= BlocksKept(fork, record.nblocks)
 
+(* A standby that starts again lets queries in at its minimum recovery     *)
+(* point, over the files as they are by then.  So once a record has cut or *)
+(* removed a file, that point must cover the record.                       *)
+LossIsCovered(before, after, covered) ==
+    (\E fork \in Forks : Size(after[fork]) < Size(before[fork])) => covered
+
 -----------------------------------------------------------------------------
 (* At the end of recovery: each block has the rows that it should.  Sizes  *)
 (* may differ, since extension is not logged.                              *)

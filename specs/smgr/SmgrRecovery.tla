@@ -71,16 +71,24 @@ Prefetched(record) ==
             IN  IF access.mode = "normal" /\ access.fork = "main"
                 THEN [access EXCEPT !.mode = "recent"] ELSE access])
 
-(* Truncations and drops advance minRecoveryPoint.  So does writing a      *)
-(* page; leaving that out only lets queries in sooner.                     *)
+(* These redo routines call XLogFlush before they touch a file.  Writing a *)
+(* page does too; leaving that out only lets queries in sooner.            *)
+(* @pg src/backend/catalog/storage.c smgr_redo *)
+(* @pg src/backend/access/transam/xact.c xact_redo_commit *)
+(* @pg src/backend/access/transam/xact.c xact_redo_abort *)
+CallsXLogFlush(record) == record.type \in {"truncate", "drop"}
+
+(* @pg src/backend/access/transam/xlog.c UpdateMinRecoveryPoint *)
+UpdateMinRecoveryPoint(lsn) == IF Standby THEN Max(minRecoveryPoint, lsn) ELSE minRecoveryPoint
+
 (* @pg src/backend/access/transam/xlogrecovery.c PerformWalRecovery *)
 Replay ==
     /\ replayed < Len(wal) /\ replayed' = replayed + 1
     /\ \E record \in {wal[replayed + 1], Prefetched(wal[replayed + 1])} :
           /\ rel' = Redo(rel, record)
           /\ scanned' = (record.type = "drop" /\ ~TakesFastPath(<<rel>>))
-          /\ minRecoveryPoint' = IF Standby /\ record.type \in {"truncate", "drop"}
-                                 THEN Max(minRecoveryPoint, replayed') ELSE minRecoveryPoint
+          /\ minRecoveryPoint' = IF CallsXLogFlush(record) THEN UpdateMinRecoveryPoint(replayed')
+                                 ELSE minRecoveryPoint
           /\ step' = [action |-> "Replay", record |-> record]
     /\ disk' = Track(Unsynced(disk, AllContents(rel')), restarts)
     /\ UNCHANGED <<Expected, wal, imaged, performed, recovering, strayForks, restarts>>
@@ -155,6 +163,10 @@ NoExtensionInsideFile == "extended inside the file" \notin Faults
 
 (* Any other fault is an ERROR, which ends the startup process. *)
 RedoNeverFails == Faults \subseteq {"extended inside the file"}
+
+MinRecoveryPointCoversLosses ==
+    [][Standby /\ replayed' = replayed + 1 =>
+           LossIsCovered(rel, rel', replayed' <= minRecoveryPoint')]_vars
 
 (* Nothing is owed for a relation whose creation did not commit. *)
 RowsRecovered ==

@@ -1,9 +1,12 @@
 """Validation of recorded recoveries.
 
-captures/zero-on-create is from 18.6 with the patch; captures/stock is from stock 18.6.
+captures/zero-on-create is from 18.6 with the patch; captures/stock is from stock 18.6. Their probe
+logs are of format 1. captures/no-flush is from 18.6 without the XLogFlush that comes before a
+truncation or drop in smgr_redo, xact_redo_commit and xact_redo_abort.
 """
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -62,6 +65,45 @@ def test_the_patch_does_not_pass_for_stock_and_its_variant_is_named(pgtla):
     assert "--variant zero-on-create" in ended.out
 
 
+@pytest.fixture
+def unflushed(tmp_path):
+    return shutil.copytree(CAPTURES / "no-flush/min-recovery-point", tmp_path / "unflushed")
+
+
+def test_each_loss_ahead_of_the_minimum_recovery_point_is_a_violation(pgtla, unflushed):
+    ended = pgtla("validate", unflushed, "--json")
+    assert ended.code == 1
+    for problem, kind in zip(ended.json["problems"], ["TRUNCATE", "ABORT", "COMMIT"], strict=True):
+        assert problem["kind"] == "violation"
+        assert "ahead of the minimum recovery point" in problem["message"]
+        assert kind in problem["message"]
+
+
+@pytest.mark.parametrize(("beyond", "code"), [(0, 1), (8, 0)])
+def test_a_point_at_a_record_s_start_does_not_cover_it(pgtla, unflushed, beyond, code):
+    def move(line):
+        return f"{line[0].rpartition('/')[0]}/{int(line[1], 16) + beyond:X}"
+
+    probe = unflushed / "probe.txt"
+    probe.write_text(re.sub(r"(?m)^0/(\w+) .* min=.*", move, probe.read_text()))
+    assert pgtla("validate", unflushed).code == code
+
+
+@pytest.mark.parametrize("damage", ["min=", "min=0/", "min=0/1 min=0/2"])
+def test_a_damaged_minimum_recovery_point_is_bad_input(pgtla, unflushed, damage):
+    probe = unflushed / "probe.txt"
+    probe.write_text(re.sub("min=.*", damage, probe.read_text(), count=1))
+    ended = pgtla("validate", unflushed)
+    assert ended.code == 2
+    assert "probe.txt:10" in ended.err
+
+
+def test_a_standby_s_log_of_format_1_leaves_that_point_unchecked(pgtla):
+    folder = CAPTURES / "zero-on-create/buffer-outlives-drop"
+    ended = pgtla("validate", folder, "--variant", "zero-on-create")
+    assert "unchecked: the minimum recovery point" in ended.out
+
+
 def test_crlf_and_a_bom_change_nothing(pgtla, capture):
     for file in capture.iterdir():
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
@@ -115,7 +157,7 @@ def test_without_the_probe_final_sizes_still_tell_the_patch_from_stock(pgtla, tm
 @pytest.mark.parametrize(
     ("name", "index", "old", "new", "message"),
     [
-        ("probe.txt", 0, "format=1", "format=2", "probe.txt:1"),
+        ("probe.txt", 0, "format=1", "format=3", "probe.txt:1"),
         ("probe.txt", -1, " -:-:", "", "probe.txt:44"),
         ("sizes.txt", 0, ">", "", "sizes.txt:1"),
         ("wal.txt", -4, "to 0 blocks", "to", "wal.txt:45"),

@@ -45,6 +45,13 @@ def test_stock_has_the_faults_that_the_model_finds(recover, scenario, symptom):
     assert symptom in problem["message"]
 
 
+def test_stock_s_minimum_recovery_point_covers_each_loss(recover):
+    ended = recover("smgr-min-recovery-point")
+    assert (ended.code, ended.json["problems"]) == (0, [])
+    (capture,) = ended.json["captures"]
+    assert capture["checked"]["minimum recovery points"] == 5  # 2 CREATEs, 1 TRUNCATE, 2 drops
+
+
 def test_a_check_after_a_promotion_counts(recover, tmp_path):
     scenario = tmp_path / "promotion.toml"
     scenario.write_text(

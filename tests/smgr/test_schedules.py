@@ -1,5 +1,6 @@
 """Behaviours of specs/smgr, compiled and run on stock 18.6."""
 
+import re
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -83,6 +84,17 @@ def test_stock_keeps_the_contract_on_a_standby(run, standby):
     for smaller in replace(schedule, lives=(late[-1],)).smaller():
         assert "CREATE " in hunt_smgr.scenario(smaller)
     assert run(schedule) == []
+
+
+def test_some_drops_on_a_standby_remove_no_statistics(pgtla, standby, tmp_path):
+    lives = tuple(life for life in standby.lives if life.by_rewrite and "Drop" in life.actions)
+    (tmp_path / "drops.toml").write_text(hunt_smgr.scenario(replace(standby, lives=lives)))
+    out = tmp_path / "out"
+    assert pgtla("capture", tmp_path / "drops.toml", "--pg", "18.6", "-o", out).code == 0
+    wal = (out / "1-standby/wal.txt").read_text().splitlines()
+    bare = [line for line in wal if "; rels: " in line and "dropped stats" not in line]
+    for kind in ("COMMIT", "ABORT"):  # of the number that the life has
+        assert any(re.search(rf"desc: {kind} .*rels: base/5/1\d\d\d00\b", line) for line in bare)
 
 
 def test_stock_replays_records_of_blocks_that_are_gone(pgtla, tides, tmp_path):

@@ -6,6 +6,7 @@
 (*   a fork's size, or none       pages, exists                            *)
 (*   its cached size (probe)      cached                                   *)
 (*   its buffers' blocks (probe)  DOMAIN buffers                           *)
+(*   min= beyond the LSN (probe)  replayed <= minRecoveryPoint             *)
 (*   a line of pg_waldump         a record of SmgrPages                    *)
 (*                                                                         *)
 (* That is the whole state but for the contents of pages, on which no size *)
@@ -144,6 +145,8 @@ Breaches(e) ==
                     \cup Unless(TruncationLeavesNoBuffer(e.record, rel), "TruncationLeavesNoBuffer")
                     \cup Unless(TruncationShortens(e.record, rel), "TruncationShortens")
                     \cup Unless(NoSizeBeyondFile(rel), "NoSizeBeyondFile")
+                    \cup Unless(LossIsCovered(Relation(e.before[i]), rel, e.covered),
+                                "LossIsCovered")
                 : i \in DOMAIN e.after}
 
 -----------------------------------------------------------------------------

@@ -15,6 +15,7 @@
 #include "access/xlog_internal.h"
 #include "access/xlogrecovery.h"
 #include "catalog/storage_xlog.h"
+#include "common/controldata_utils.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "nodes/bitmapset.h"
@@ -171,6 +172,29 @@ describe_storage(RelFileLocator locator)
 	return text->data;
 }
 
+/*
+ * " min=LSN", from the control file on disk.  Nothing if a restart would
+ * replay this record before it lets queries in, whatever that file says: in
+ * crash recovery, and until the end of a base backup.
+ */
+static const char *
+describe_min_recovery_point(void)
+{
+	ControlFileData *control;
+	bool		is_intact;
+
+	if (!InArchiveRecovery)
+		return "";
+	LWLockAcquire(ControlFileLock, LW_SHARED);
+	control = get_controlfile(DataDir, &is_intact);
+	LWLockRelease(ControlFileLock);
+	if (!is_intact)
+		elog(FATAL, "the control file has a wrong checksum");
+	if (!XLogRecPtrIsInvalid(control->backupStartPoint))
+		return "";
+	return psprintf(" min=%X/%X", LSN_FORMAT_ARGS(control->minRecoveryPoint));
+}
+
 static void
 open_probe_file(void)
 {
@@ -179,7 +203,7 @@ open_probe_file(void)
 	probe_file = fopen(PROBE_FILE, "w");
 	if (probe_file == NULL)
 		elog(FATAL, "could not create \"%s\": %m", PROBE_FILE);
-	fprintf(probe_file, "pgtla-smgr-probe format=1 buffers=%d\n", NBuffers);
+	fprintf(probe_file, "pgtla-smgr-probe format=2 buffers=%d\n", NBuffers);
 }
 
 static void
@@ -188,6 +212,7 @@ probed_redo(XLogReaderState *record)
 	MemoryContext caller;
 	RelFileLocator *locators = NULL;
 	char	  **before;
+	const char *point = "";
 	int			count;
 
 	if (probe_file == NULL)
@@ -204,12 +229,14 @@ probed_redo(XLogReaderState *record)
 	MemoryContextSwitchTo(probe_context);
 
 	pool_is_busy |= HotStandbyActive() || !have_free_buffer();
+	if (count > 0 && !XLogRecHasAnyBlockRefs(record))
+		point = describe_min_recovery_point();
 	for (int i = 0; i < count; i++)
-		fprintf(probe_file, "%X/%X %u/%u/%u %s%s >%s\n",
+		fprintf(probe_file, "%X/%X %u/%u/%u %s%s >%s%s\n",
 				LSN_FORMAT_ARGS(record->ReadRecPtr),
 				locators[i].spcOid, locators[i].dbOid, locators[i].relNumber,
 				pool_is_busy ? "busy" : "quiet",
-				before[i], describe_storage(locators[i]));
+				before[i], describe_storage(locators[i]), point);
 	if (fflush(probe_file) != 0)
 		elog(FATAL, "could not write \"%s\": %m", PROBE_FILE);
 

@@ -20,8 +20,10 @@ _RANGE = r"\d{1,6}(?:-\d{1,6})?"
 _RELATION = r"\d+/\d+/\d+"
 _SIZES_LINE = re.compile(rf"({_RELATION})((?: {_SIZE}){{4}}) >((?: {_SIZE}){{4}})\s*")
 _FORK = re.compile(rf"({_SIZE}):({_SIZE}):({_RANGE}(?:,{_RANGE})*)?")
-_PROBE_HEADER = re.compile(r"pgtla-smgr-probe format=1 buffers=(\d{1,9})\s*")
-_PROBE_LINE = re.compile(rf"({LSN_PATTERN}) ({_RELATION}) (quiet|busy) ([^>]+) > (.+)\n")
+_PROBE_HEADER = re.compile(r"pgtla-smgr-probe format=([12]) buffers=(\d{1,9})\s*")
+_PROBE_LINE = re.compile(
+    rf"({LSN_PATTERN}) ({_RELATION}) (quiet|busy) ([^>]+) > (.+?)(?: min=({LSN_PATTERN})\s*)?\n"
+)
 
 
 class CheckResult(pydantic.BaseModel):
@@ -68,6 +70,12 @@ class ProbeLine(NamedTuple):
     busy: bool
     before: Sighting
     after: Sighting
+    min_recovery_point: int | None = None  # after the record, if the probe gives it
+
+    @property
+    def is_covered(self) -> bool:
+        """Whether a restart must replay this record. The point is the end of a record."""
+        return self.min_recovery_point is None or self.min_recovery_point > self.lsn
 
 
 def write_sizes(path: Path, relations: list[str], before: FileSizes, after: FileSizes) -> None:
@@ -96,16 +104,26 @@ def read_sizes(path: Path) -> dict[str, Sizes]:
 def read_probe(path: Path) -> tuple[int, Iterator[ProbeLine]]:
     """The number of shared buffers, and the lines."""
     lines = read_lines(path)
-    if not (header := _PROBE_HEADER.fullmatch(next(lines, ""))):
-        raise bad_line(path, 1, "not a probe log of format 1")
+    buffers = int(_probe_header(path, lines)[2])
     numbered = ((number, line) for number, line in enumerate(lines, 2) if line.strip())
-    return int(header[1]), (_probe_line(path, number, line) for number, line in numbered)
+    return buffers, (_probe_line(path, number, line) for number, line in numbered)
+
+
+def has_min_recovery_points(probe: Path) -> bool:
+    return _probe_header(probe, read_lines(probe))[1] != "1"
+
+
+def _probe_header(path: Path, lines: Iterator[str]) -> re.Match[str]:
+    if header := _PROBE_HEADER.fullmatch(next(lines, "")):
+        return header
+    raise bad_line(path, 1, "not a probe log of format 1 or 2")
 
 
 def _probe_line(path: Path, number: int, line: str) -> ProbeLine:
     match = _PROBE_LINE.fullmatch(line)
     if match and (before := _sighting(match[4])) and (after := _sighting(match[5])):
-        return ProbeLine(number, parse_lsn(match[1]), match[2], match[3] == "busy", before, after)
+        lsn, point = parse_lsn(match[1]), parse_lsn(match[6]) if match[6] else None
+        return ProbeLine(number, lsn, match[2], match[3] == "busy", before, after, point)
     raise bad_line(path, number, "a damaged or cut-off probe line, or a fork of a million blocks")
 
 

@@ -17,7 +17,7 @@ from pgtla.readers.smgr.scenario import (
 )
 from pgtla.readers.smgr.storage import FORKS
 from pgtla.workflows.smgr.lives import SHARED_STEPS, Life, Schedule
-from pgtla.workflows.smgr.statements import FUNCTIONS, checks, drop, relations, statements
+from pgtla.workflows.smgr.statements import FUNCTIONS, checks, create, drop, relations, statements
 
 # Where there are several lives, each has its own range of OIDs, so that a message names its life.
 _FIRST_OID, _OIDS_PER_LIFE = 100_000, 100
@@ -115,12 +115,11 @@ def _life(life: Life, table: str, oid: int, several: bool, phase: int) -> Iterat
         if moment.action in SHARED_STEPS:
             phase, part = phase + 1, 0 if moment.status == "new" else 1
         else:
-            sql = statements(table, before, moment)
+            sql = statements(table, before, moment, life.by_rewrite)
         if index in creates:
             part = 2 if _stays_open(life, index) else 1
-            if several or len(creates) > 1:  # A number is free once its pg_class row is gone.
-                vacuum = ["VACUUM pg_class"] * (index != creates[0])
-                sql = [*vacuum, f"SELECT pgtla_set_next_oid({oid})", *sql]
+            pinned = oid if several or len(creates) > 1 else None
+            sql = [*_before_create(life, table, pinned, again=index != creates[0]), *sql]
         names = relations(table, moment)
         if any(loss["do"] == "lose-writes" for loss in losses[index]):
             sql += [f"SELECT pg_buffercache_evict_relation('{name}')" for name in names]
@@ -135,8 +134,20 @@ def _life(life: Life, table: str, oid: int, several: bool, phase: int) -> Iterat
             part = 1
 
 
-def _stays_open(life: Life, create: int) -> bool:
-    for moment in life.moments[create:]:
+def _before_create(life: Life, table: str, oid: int | None, again: bool) -> Iterator[str]:
+    """Sees to it that the next relfilenumber is `oid`, if that is given."""
+    if again:  # A number is free once its pg_class row is gone.
+        yield "VACUUM pg_class"
+    if life.by_rewrite:
+        if oid:
+            yield f"SELECT pgtla_set_next_oid({oid + _OIDS_PER_LIFE // 2})"
+        yield create(table)
+    if oid:
+        yield f"SELECT pgtla_set_next_oid({oid})"
+
+
+def _stays_open(life: Life, created: int) -> bool:
+    for moment in life.moments[created:]:
         if moment.status != "new" or moment.action in SHARED_STEPS:
             return moment.status == "new"
     return True

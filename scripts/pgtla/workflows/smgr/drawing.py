@@ -39,7 +39,10 @@ _KINDS = (
 def draw(seed: int, batch: int, stop: threading.Event) -> list[Schedule]:
     kind = _KINDS[batch % len(_KINDS)]
     groups: dict[tuple[str, ...], list[Life]] = defaultdict(list)
-    for life in _simulate(kind, random.Random(f"{seed}/{batch}").randrange(2**31), stop):
+    lives = _simulate(kind, random.Random(f"{seed}/{batch}").randrange(2**31), stop)
+    for number, drawn in enumerate(lives):
+        by_rewrite = kind.standby and number % 2 == 1 and "CreateUnlogged" not in drawn.actions
+        life = replace(drawn, by_rewrite=by_rewrite)
         # A checkpoint before a life begins changes nothing for it.
         groups[life.shared_steps if kind.standby else ()].append(_with_queries(life))
     return [

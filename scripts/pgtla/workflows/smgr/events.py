@@ -22,6 +22,7 @@ class Event(NamedTuple):
     release: str = "no"
     promoted: bool = False
     history: tuple[Effect | Release, ...] = ()
+    covered: bool = True  # by the minimum recovery point, or there is none to judge
 
 
 class Place(NamedTuple):
@@ -110,9 +111,12 @@ class Trace:
                 tuple(line.after for line in group),
                 record.effects[group[0].relation],
                 any(line.busy for line in group),
+                covered=all(line.is_covered for line in group),
             )
             if self._add(event, file, group, record):
                 self.checked["probe lines"] += len(group)
+                if group[0].min_recovery_point is not None:
+                    self.checked["minimum recovery points"] += 1
 
     def _add(self, event: Event, file: Path, lines: list[ProbeLine], record: StorageRecord) -> bool:
         if self.skipped_databases and any(self._is_skipped(line.relation) for line in lines):

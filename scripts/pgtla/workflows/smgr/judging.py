@@ -78,7 +78,7 @@ def _data_module(events: Sequence[Event]) -> str:
             history = [_record(each) for each in event.history]
             return value | {"promoted": event.promoted, "history": history}
         detail = {"record": _record(event.record)} if event.record else {"release": event.release}
-        return value | detail | {"busy": event.busy}
+        return value | detail | {"busy": event.busy, "covered": event.covered}
 
     listed = ",\n".join(format_value(as_value(event)) for event in events)
     seen = ",\n".join(f"<<{', '.join(map(_fork, sighting))}>>" for sighting in ids)

@@ -57,6 +57,9 @@ class Life:
 
     moments: tuple[Moment, ...]
     found: Value = None  # the files that recovery finds; None: whatever the server leaves
+    # The number comes and goes with a TRUNCATE of a table that outlasts it. The drop's record then
+    # removes no statistics, which would advance a standby's minimum recovery point by themselves.
+    by_rewrite: bool = False
 
     @property
     def actions(self) -> list[str]:
@@ -97,8 +100,9 @@ class Schedule:
     def size(self) -> int:
         moments = [moment for life in self.lives for moment in life.moments]
         losses = sum(life.found is not None for life in self.lives)
+        rewrites = sum(life.by_rewrite for life in self.lives)
         extras = sum(moment.queried for moment in moments) + len(self._options)
-        return len(moments) + losses + extras
+        return len(moments) + losses + rewrites + extras
 
     @property
     def _options(self) -> list[str]:
@@ -110,6 +114,7 @@ class Schedule:
         return frozenset(
             ["hot standby" if self.on_standby else "crash recovery"]
             + ["wal_level minimal"] * ("minimal" in self.levels)
+            + ["replaced relfilenumbers"] * any(life.by_rewrite for life in self.lives)
             + [_OPTIONS[option] for option in self._options]
             + [_FEATURES[action] for action in actions & _FEATURES.keys()]
         )
@@ -122,12 +127,15 @@ class Schedule:
             return
         (life,) = self.lives
         if life.found is not None:
-            yield replace(self, lives=(Life(life.moments),))
+            yield replace(self, lives=(replace(life, found=None),))
         least = life.actions.index("StopBackup") + 1 if self.on_standby else 1
         for length in range(least, len(life.moments)):
             if life.moments[length - 1].status != "none":
-                yield replace(self, lives=(Life(life.moments[:length]),))
+                beginning = replace(life, moments=life.moments[:length], found=None)
+                yield replace(self, lives=(beginning,))
         yield from self._plainer()
+        if life.by_rewrite:
+            yield replace(self, lives=(replace(life, by_rewrite=False),))
         if any(moment.queried for moment in life.moments):
             unread = tuple(replace(moment, queried=False) for moment in life.moments)
             yield replace(self, lives=(replace(life, moments=unread),))

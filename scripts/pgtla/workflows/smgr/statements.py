@@ -17,17 +17,22 @@ FUNCTIONS = {
 }
 
 
-def statements(table: str, before: Moment | None, after: Moment) -> list[str]:
-    """Each is sent on its own."""
+def statements(
+    table: str, before: Moment | None, after: Moment, by_rewrite: bool = False
+) -> list[str]:
+    """Each is sent on its own. `by_rewrite` needs the table to be there before a Create."""
     step = after.step
     if after.action == "Create":
-        return [f"BEGIN; CREATE TABLE {table} (id int)"]
+        return [f"BEGIN; TRUNCATE {table}" if by_rewrite else f"BEGIN; {create(table)}"]
     if after.action == "CreateUnlogged":
         column = "id serial UNIQUE" if step["index"] else "id int"
         return [f"BEGIN; CREATE UNLOGGED TABLE {table} ({column})"]
     assert before, "a life begins with a CREATE"
     if after.action == "Commit":
         return ["SET LOCAL wal_skip_threshold = 0; " * (step["how"] == "sync") + "COMMIT"]
+    if after.action == "Drop" and by_rewrite:
+        end = "ROLLBACK" if step["abort"] else f"BEGIN; TRUNCATE {table}; COMMIT"
+        return [f"{end}; {drop([table])}"]
     if after.action == "Drop":
         return ["ROLLBACK" if step["abort"] else drop([table])]
     if after.action == "LoseAbort":
@@ -35,6 +40,10 @@ def statements(table: str, before: Moment | None, after: Moment) -> list[str]:
     if _is_index(before):
         raise CannotForceError(f"{after.action}: SQL cannot do that to an index")
     return [_change(table, before, after)]
+
+
+def create(table: str) -> str:
+    return f"CREATE TABLE {table} (id int)"
 
 
 def drop(tables: list[str]) -> str:

@@ -12,6 +12,7 @@ from pgtla.readers.smgr.sightings import (
     NONE,
     ForkSighting,
     RecoveryManifest,
+    has_min_recovery_points,
     read_probe,
     read_sizes,
 )
@@ -44,6 +45,10 @@ _BREACHES = {  # what was seen, and what SmgrContract.tla expects
     "NoSizeBeyondFile": (
         "A cached size of {} lies beyond the end of the file.",
         "no cached size larger than the file",
+    ),
+    "LossIsCovered": (
+        "A file of {} is cut or removed ahead of the minimum recovery point.",
+        "a minimum recovery point that covers the record",
     ),
 }
 _MOMENTS = {
@@ -79,6 +84,8 @@ def validate(request: ValidateRequest) -> Validation:
     )
     if manifest.no_probe:
         result.unchecked.append(f"cached sizes and buffers: {manifest.no_probe}")
+    if manifest.recovery == "standby" and (why := _no_recovery_points(request, manifest)):
+        result.unchecked.append(f"the minimum recovery point: {why}")
     if manifest.failure:
         result.unchecked.append("final sizes: the recovery failed")
     for database in sorted(trace.skipped_databases):
@@ -125,6 +132,12 @@ def _read(request: ValidateRequest) -> _Recovery:
     return _Recovery(manifest, records, trace, buffers)
 
 
+def _no_recovery_points(request: ValidateRequest, manifest: RecoveryManifest) -> str | None:
+    if manifest.no_probe or has_min_recovery_points(_file(request, "probe.txt")):
+        return manifest.no_probe
+    return "a probe log of format 1 does not have it"
+
+
 def _file(request: ValidateRequest, name: str) -> Path:
     for file in request.files:
         if file.name in (name, f"{name}.gz"):
@@ -151,12 +164,22 @@ def _breaches(trace: Trace, events: list[Event], judgement: Judgement) -> Iterat
     for index, name, which in judgement.breaches:
         event, place = events[index], trace.events[events[index]]
         symptom, expected = _BREACHES[name]
-        lines = [symptom.format(place.relations[which])]
-        forks = event.record.forks if isinstance(event.record, Truncate) else FORKS
-        for fork, seen in zip(FORKS, event.after[which], strict=True):
-            if fork in forks and (seen.size > 0 or seen.cached > 0 or seen.buffers):
-                lines.append(f"{fork}: {_describe(seen, True)}")
+        evidence = _what_is_lost if name == "LossIsCovered" else _what_is_left
+        lines = [symptom.format(place.relations[which]), *evidence(event, which)]
         yield Violation(_problem("violation", place, which, lines), expected)
+
+
+def _what_is_left(event: Event, which: int) -> Iterator[str]:
+    forks = event.record.forks if isinstance(event.record, Truncate) else FORKS
+    for fork, seen in zip(FORKS, event.after[which], strict=True):
+        if fork in forks and (seen.size > 0 or seen.cached > 0 or seen.buffers):
+            yield f"{fork}: {_describe(seen, True)}"
+
+
+def _what_is_lost(event: Event, which: int) -> Iterator[str]:
+    for fork, before, after in zip(FORKS, event.before[which], event.after[which], strict=True):
+        if after.size < before.size:
+            yield f"{fork}: {_describe(before, False)}, then {_describe(after, False)}"
 
 
 def _misfit(event: Event, place: Place, outcomes: Any) -> Problem:
