@@ -44,6 +44,7 @@ def test_a_stock_server_gives_the_answers_of_the_spec(run, batch):
         *("write", "update", "overflow", "take-xid", "release", "rollback-to"),
         *("commit", "rollback", "prepare", "commit-prepared", "rollback-prepared"),
         *("vacuum", "checkpoint", "crash", "restart", "status", "import", "disconnect", "move"),
+        *("feedback", "slot-feedback", "promote"),
     }
     assert {schedule.home for schedule in batch} == set(get_args(Home))
     assert [fault for schedule in batch for fault in run(schedule)] == []
@@ -101,6 +102,28 @@ def test_a_standby_s_session_is_judged_unless_a_conflict_has_ended_it(run, remov
     faults = run(misanswered(schedule, "read", "snapshot 2:2:, rows {}"))
     due = [] if is_ended else ["s5_read_6: snapshot 2:2:, rows {1}"]
     assert [fault.actual for fault in faults] == due
+
+
+@pytest.mark.parametrize("feedback", ["feedback", "slot-feedback"])
+def test_feedback_must_keep_a_standby_s_session_alive(run, feedback):
+    schedule = schedule_of(
+        f"1 write, 1 commit, 5 repeatable-read, 5 {feedback}, 1 update, 1 commit, "
+        f"5 {feedback}, 1 vacuum, 5 read"
+    )
+    assert not any(step.exposed for step in schedule.steps)
+    assert run(schedule) == []
+    unsent = tuple(step for step in schedule.steps if step.statement.op != feedback)
+    (fault,) = run(replace(schedule, steps=unsent))
+    assert fault.kind == "a recovery conflict ends a session"
+
+
+def test_a_promotion_ends_the_primary_s_transactions(run):
+    schedule = schedule_of("1 write, 2 write, 2 commit, 5 read, 5 promote, 1 commit, 5 read")
+    answers = [step.answer for step in schedule.steps if step.answer]
+    assert answers == ["snapshot 1:3:, rows {2}", "snapshot 3:3:, rows {2}"]
+    (fault,) = run(misanswered(schedule, "read", answers[0]))
+    assert fault.actual == f"s5_read_6: {answers[1]}"
+    assert run(schedule) == []  # on a new standby
 
 
 def test_simpler_schedules_are_smaller_and_have_their_own_answers(run, batch):

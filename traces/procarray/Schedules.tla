@@ -7,7 +7,7 @@
 (* The sessions after the first OnPrimary are on a standby, which has      *)
 (* replayed all WAL before each read.  Such a session must then answer as  *)
 (* one on the primary would, except that its snapshots print no xip, and   *)
-(* that a recovery conflict may end it.                                    *)
+(* that a recovery conflict may end it unless the standby sends feedback.  *)
 (*                                                                         *)
 (* No answer depends on which kind of relation holds the rows.             *)
 (***************************************************************************)
@@ -23,10 +23,19 @@ Start ==
      exporters  |-> {},                                 \* whose transaction has exported a snapshot
      elsewhere  |-> {},                                 \* connected to a second database
      exposed    |-> {},                                 \* that a recovery conflict may have ended
+     feedback   |-> "off",                              \* or the member of Feedbacks that is in use
+     promoted   |-> FALSE,                              \* then the standby's sessions go on alone
      cursor     |-> [b \in 1..Sessions |-> NoSnapshot]] \* of a cursor, or of a paused query
 
 Reads  == {"read", "repeatable-read", "import", "fetch", "resume"}
 Writes == {"write", "update", "overflow", "take-xid"}
+
+(* Each turns hot_standby_feedback on for good, and has the standby report *)
+(* its xmin now.  The primary keeps that in the walsender, or in a slot.   *)
+Feedbacks == {"feedback", "slot-feedback"}
+
+(* The standby does these as a whole, whichever of its sessions is named. *)
+ByStandby == Feedbacks \cup {"restart", "promote"}
 
 (* Rows that b sees, and that no other transaction is deleting or has deleted. *)
 Deletable(w, b) ==
@@ -48,14 +57,18 @@ NoCacheHasOverflowed(w) == \A p \in DOMAIN w.shared.procs : ~w.shared.procs[p].o
 
 IsPossible(s, statement) ==
     LET w == s.server  b == statement.session  op == statement.op  n == statement.n
-    IN  /\ b > OnPrimary => op \in Reads \cup {"declare", "status", "commit", "disconnect", "restart"}
+    IN  /\ b > OnPrimary => op \in Reads \cup ByStandby \cup {"declare", "status", "commit", "disconnect"}
+        /\ op \in ByStandby => b > OnPrimary /\ ~s.promoted
+        /\ s.promoted => b > OnPrimary
+        /\ op \in {"crash", "restart"} => s.feedback = "off"
         /\ b \in s.elsewhere => op \in {"take-xid", "commit", "rollback", "vacuum", "disconnect"}
         /\ b \in s.paused <=> op = "resume"
         /\ CASE op \in {"read", "status", "write", "checkpoint", "resume"} -> TRUE
              [] op \in {"repeatable-read", "declare", "pause", "take-xid", "vacuum", "disconnect", "move"}
                     -> b \notin s.open
              [] op = "import"   -> b \notin s.open /\ Donors(s, b) # {}
-             [] op = "restart"  -> b > OnPrimary /\ NoCacheHasOverflowed(w)
+             [] op = "restart"  -> NoCacheHasOverflowed(w)
+             [] op \in Feedbacks -> s.feedback \in {"off", op}
              [] op \in {"commit", "rollback"} -> b \in s.open
              [] op = "fetch"    -> s.cursor[b] # NoSnapshot
              [] op = "update"   -> Deletable(w, b) # {}
@@ -63,7 +76,7 @@ IsPossible(s, statement) ==
              [] op \in {"rollback-to", "release"} -> n \in DOMAIN s.savepoints[b]
              [] op = "prepare"  -> CanPrepare(w, b) /\ b \notin s.exporters
              [] op \in {"commit-prepared", "rollback-prepared"} -> b \notin s.open /\ HasPrepared(w, n)
-             [] op = "crash"    -> s.paused = {} /\ \A each \in 1..OnPrimary : ~HasPrepared(w, each)
+             [] op \in {"crash", "promote"} -> s.paused = {} /\ \A each \in 1..OnPrimary : ~HasPrepared(w, each)
 
 (* A transaction's later writes each open a savepoint. *)
 Written(s, b, deletes) ==
@@ -115,16 +128,21 @@ Effect(s, statement) ==
           [] op = "disconnect"        -> Ousted(s, b, b)
           [] op = "move"              -> [Ousted(s, b, b) EXCEPT !.elsewhere = @ \cup {b}]
           [] op = "crash"             -> Ousted(s, 1, OnPrimary)
+          [] op = "promote"           -> [Ousted(s, 1, OnPrimary) EXCEPT !.promoted = TRUE]
           [] op = "restart"           -> Ousted(s, OnPrimary + 1, Sessions)
+          [] op \in Feedbacks         -> [s EXCEPT !.feedback = op]
           [] op \in {"vacuum", "checkpoint"} -> s
 
 (* The primary does not wait for a standby's snapshots.  Once an xid from  *)
 (* such a snapshot's xmin on has ended, a record may remove what it needs. *)
 (* Its session then either ends or goes on to answer rightly.              *)
+(* A reported xmin is no later than that of any snapshot that the standby  *)
+(* has or will take, so it protects them all, however old the report is.   *)
 (* @pg src/backend/storage/ipc/procarray.c GetConflictingVirtualXIDs *)
+(* @pg src/backend/storage/ipc/procarray.c GetReplicationHorizons *)
 MayConflict(s, b) ==
-    \E held \in {s.server.kept[b], s.cursor[b]} :
-        held.xmin \in 1..s.server.shared.latestCompletedXid
+    /\ s.feedback = "off"
+    /\ \E held \in {s.server.kept[b], s.cursor[b]} : held.xmin \in 1..s.server.shared.latestCompletedXid
 
 After(s, statement) ==
     Let(Effect(s, statement), LAMBDA t :
@@ -149,7 +167,7 @@ Statuses(w, b) ==
 (* The statement, with what its SQL has to name and what it must answer. *)
 Told(s, statement, after) ==
     LET b == statement.session  op == statement.op  xid == after.server.shared.nextXid - 1
-    IN  statement @@ [begins |-> b \in after.open \ s.open, exposed |-> b \in s.exposed /\ op # "restart"] @@
+    IN  statement @@ [begins |-> b \in after.open \ s.open, exposed |-> b \in s.exposed /\ op \notin ByStandby] @@
         IF op = "import" THEN [donor |-> Donor(s, b)] @@ Answer(after, b, op)
         ELSE IF op \in Reads THEN Answer(s, b, op)
         ELSE IF op = "status" THEN Statuses(s.server, b)

@@ -15,6 +15,7 @@ from pgtla.workflows.procarray.schedules import (
     answered,
     probed,
 )
+from pgtla.workflows.procarray.sql import FEEDBACKS
 from pgtla.workflows.procarray.tlc import printed_values
 
 _COVER_PER_BATCH = 50
@@ -69,6 +70,16 @@ _RESTARTS = {
     "restart all-read": 12,
 }
 _CONFLICTS = {"commit repeatable-read": 8, "import": 4, "commit update commit vacuum all-read": 12}
+_FEEDBACK, _SLOT_FEEDBACK = (
+    {"commit repeatable-read": 8, f"all-{op} update commit all-{op} vacuum all-read": 8}
+    for op in FEEDBACKS
+)
+# One session has a snapshot to reuse, in which a transaction is running that the promotion ends.
+_PROMOTION = (
+    *(Statement(1, op) for op in ("commit", "write")),
+    *(Statement(2, op) for op in ("write", "commit", "write", "checkpoint")),
+    *(Statement(5, op) for op in ("commit", "read", "promote", "read", "status")),
+)
 _TWO, _THREE, _FOUR = PRIMARY_SESSIONS[:2], PRIMARY_SESSIONS[:3], PRIMARY_SESSIONS
 
 
@@ -77,6 +88,7 @@ class _Mix(NamedTuple):
     wishes: Mapping[str, int]  # besides _TRANSACTIONS
     sessions: Sequence[int]
     homes: Sequence[Home] = ("a table",)  # taken in turn
+    ending: Sequence[Statement] = ()
 
 
 _LOGGED: Sequence[Home] = ("a table", "a catalog", "a table", "a shared catalog")
@@ -95,8 +107,11 @@ _MIXES = (
     _Mix(6, _SAVEPOINTS | _TWO_PHASE | _REPLAY, _THREE + STANDBY_SESSIONS),
     _Mix(2, _REMOVAL | _CONFLICTS, _TWO + STANDBY_SESSIONS, _LOGGED),
     _Mix(4, _REMOVAL | _CONFLICTS, _TWO[:1] + STANDBY_SESSIONS, _LOGGED),
+    _Mix(1, _REMOVAL | _FEEDBACK, _TWO + STANDBY_SESSIONS[:1], _LOGGED),
+    _Mix(1, _REMOVAL | _SLOT_FEEDBACK, _TWO + STANDBY_SESSIONS[:1], _LOGGED),
     _Mix(2, _SAVEPOINTS | _TWO_PHASE | _RESTARTS, _THREE + STANDBY_SESSIONS),
     _Mix(2, {"crash": 2}, _TWO + STANDBY_SESSIONS),
+    _Mix(1, _SAVEPOINTS | _REPLAY, _THREE + STANDBY_SESSIONS, ending=_PROMOTION),
 )
 
 _cover: list[list[Statement]] = []
@@ -111,7 +126,10 @@ def draw(seed: int, batch: int, stop: threading.Event) -> list[Schedule]:
         for mix in _MIXES
         if turn < mix.schedules
     ]
-    wishes = [_wish(dice, {**_TRANSACTIONS, **mix.wishes}, mix.sessions) for _, mix in turns]
+    wishes = [
+        [*_wish(dice, {**_TRANSACTIONS, **mix.wishes}, mix.sessions), *mix.ending]
+        for _, mix in turns
+    ]
     covering = cover(stop)[batch * _COVER_PER_BATCH :][:_COVER_PER_BATCH]
     schedules = answered(map(probed, wishes + covering), stop)
     for index, (turn, mix) in enumerate(turns):

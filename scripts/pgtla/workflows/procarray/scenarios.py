@@ -4,16 +4,19 @@ import textwrap
 from collections.abc import Iterator
 
 from pgtla.workflows.hunt import isolation
-from pgtla.workflows.procarray.running import SETTINGS
 from pgtla.workflows.procarray.schedules import Home, Schedule, Step
+from pgtla.workflows.procarray.servers import SETTINGS
 from pgtla.workflows.procarray.sql import (
     EXPORT,
     EXPORTED,
+    FEEDBACKS,
+    IS_PROMOTED,
     LEGEND,
     SECOND_DATABASE,
     flush_query,
     gate_sql,
     in_transaction_query,
+    reported_query,
     setup_sql,
     sql_of,
     step_name,
@@ -42,7 +45,7 @@ $primary->safe_psql('postgres', q{{BEGIN;
 {setup};
 COMMIT}});
 
-my (%on_primary, %on_standby, %standby_pid);
+my (%on_primary, %on_standby, %standby_pid, $promoted);
 
 sub on_primary
 {{
@@ -53,6 +56,7 @@ sub on_primary
 
 sub catch_up
 {{
+	return if $promoted;
 	my $lsn = $primary->safe_psql('postgres',
 		$primary->pg_version >= 17
 		? q{{{flush}}}
@@ -92,6 +96,17 @@ sub restart
 	$standby->restart;
 }
 """,
+    "promote": f"""\
+sub promote
+{{
+	$primary->safe_psql('postgres', 'CHECKPOINT');
+	catch_up();
+	$standby->promote;
+	$standby->poll_query_until('postgres',
+		"{IS_PROMOTED}");
+	$promoted = 1;
+}}
+""",
     "disconnect": """\
 sub disconnect
 {
@@ -102,6 +117,18 @@ sub disconnect
 	$node->poll_query_until('postgres',
 		"SELECT count(*) = 0 FROM pg_stat_activity WHERE pid = $pid");
 }
+""",
+    "feedback": f"""\
+sub feedback
+{{
+	my ($held, @settings) = @_;
+	catch_up();
+	my $now = $primary->safe_psql('postgres', 'SELECT now()');
+	$standby->append_conf('postgresql.conf', "$_ = on") for @settings;
+	$standby->reload;
+	$primary->poll_query_until('postgres',
+		"{reported_query("$held", "$now")}") or die 'no feedback';
+}}
 """,
     "survives": f"""\
 # A recovery conflict may end a session, but must not let it answer wrongly.
@@ -184,8 +211,10 @@ def _tap_lines(schedule: Schedule) -> Iterator[str]:
 def _tap_step(number: int, step: Step, home: Home) -> Iterator[str]:
     session, op = step.statement.session, step.statement.op
     server = "standby" if step.on_standby else "primary"
-    if op == "restart":
-        yield "restart();"
+    if op in ("restart", "promote"):
+        yield f"{op}();"
+    elif op in FEEDBACKS:
+        yield f"feedback('{FEEDBACKS[op].column}', qw({' '.join(FEEDBACKS[op].settings)}));"
     elif op in ("disconnect", "move"):
         yield f"disconnect(${server}, \\%on_{server}, {session});"
     else:

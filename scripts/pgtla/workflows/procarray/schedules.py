@@ -30,6 +30,9 @@ _FEATURES = {
     "move": "a second database",
     "crash": "a standby's primary crashes",
     "restart": "a standby restarts",
+    "promote": "a standby is promoted",
+    "feedback": "hot_standby_feedback",
+    "slot-feedback": "feedback through a slot",
 }
 
 

@@ -1,11 +1,29 @@
 """The SQL of a schedule's steps."""
 
+from typing import NamedTuple
+
 from pgtla.workflows.procarray.schedules import Home, Schedule, Step
 from pgtla.workflows.procarray.tlc import MAX_CACHED_SUBXIDS
 
+
+class Feedback(NamedTuple):
+    settings: tuple[str, ...]  # that the standby turns on
+    column: str  # in which the primary shows the xmin that it holds
+
+
+FEEDBACKS = {
+    "feedback": Feedback(("hot_standby_feedback",), "backend_xmin"),
+    "slot-feedback": Feedback(("hot_standby_feedback", "wal_receiver_create_temp_slot"), "xmin"),
+}
 SECOND_DATABASE = "template1"
 EXPORT = "SELECT pg_export_snapshot()"
 EXPORTED = "$exported"  # In an import's SQL, it stands for the answer to that.
+NOTHING_IS_HELD = (
+    "SELECT NOT EXISTS (SELECT FROM pg_replication_slots)"
+    " AND NOT EXISTS (SELECT FROM pg_stat_replication WHERE backend_xmin IS NOT NULL)"
+)
+# pg_is_in_recovery() turns false before the startup process has expired the known xids.
+IS_PROMOTED = "SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'startup'"
 LEGEND = "Xids are counted from the setup's, and a row's id is the xid that inserted it."
 
 # One row exceeds the fill factor, so any scan may prune its page.
@@ -104,6 +122,14 @@ def flush_query(major: int) -> str:
     if major >= 17:
         return "SELECT pg_logical_emit_message(false, '', '', true)"
     return "SELECT lsn FROM pg_logical_emit_message(false, '', '') lsn, pg_switch_wal()"
+
+
+def reported_query(column: str, since: str) -> str:
+    """Whether the primary holds an xmin for the standby, and has heard from it since that time."""
+    return (
+        "SELECT count(*) > 0 FROM pg_stat_replication LEFT JOIN pg_replication_slots"
+        f" ON active_pid = pid WHERE {column} IS NOT NULL AND reply_time > '{since}'"
+    )
 
 
 def in_transaction_query(pid: str) -> str:
