@@ -71,8 +71,8 @@ Prefetched(record) ==
             IN  IF access.mode = "normal" /\ access.fork = "main"
                 THEN [access EXCEPT !.mode = "recent"] ELSE access])
 
-(* These redo routines call XLogFlush before they touch a file.  Writing a *)
-(* page does too; leaving that out only lets queries in sooner.            *)
+(* These redo routines call XLogFlush before they cut or remove a file.    *)
+(* Writing a page does too; leaving that out only lets queries in sooner.  *)
 (* @pg src/backend/catalog/storage.c smgr_redo *)
 (* @pg src/backend/access/transam/xact.c xact_redo_commit *)
 (* @pg src/backend/access/transam/xact.c xact_redo_abort *)

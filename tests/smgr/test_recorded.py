@@ -89,13 +89,13 @@ def test_a_point_at_a_record_s_start_does_not_cover_it(pgtla, unflushed, beyond,
     assert pgtla("validate", unflushed).code == code
 
 
-@pytest.mark.parametrize("damage", ["min=", "min=0/", "min=0/1 min=0/2"])
+@pytest.mark.parametrize("damage", ["", "min=", "min=0/", "min=0/1 min=0/2"])
 def test_a_damaged_minimum_recovery_point_is_bad_input(pgtla, unflushed, damage):
     probe = unflushed / "probe.txt"
-    probe.write_text(re.sub("min=.*", damage, probe.read_text(), count=1))
+    probe.write_text(re.sub(r"min=.*(?=\n\Z)", damage, probe.read_text()))
     ended = pgtla("validate", unflushed)
     assert ended.code == 2
-    assert "probe.txt:10" in ended.err
+    assert "probe.txt:24" in ended.err
 
 
 def test_a_standby_s_log_of_format_1_leaves_that_point_unchecked(pgtla):

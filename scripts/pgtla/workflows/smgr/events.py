@@ -9,8 +9,11 @@ from typing import Literal, NamedTuple
 from pgtla.errors import BadInputError
 from pgtla.readers.lsn import format_lsn
 from pgtla.readers.smgr.sightings import ProbeLine, Sighting, Sizes
-from pgtla.readers.smgr.storage import Blocks, Drop, Effect, Release, StorageRecord
+from pgtla.readers.smgr.storage import Blocks, Drop, Effect, Release, StorageRecord, Truncate
+from pgtla.readers.text import bad_line
 from pgtla.workflows.validate import Problem
+
+_POINTS = "minimum recovery points"
 
 
 class Event(NamedTuple):
@@ -40,6 +43,7 @@ class Trace:
     sizes: Mapping[str, Sizes]
     ending: Literal["promoted", "stopped", "failed"]
     skipped_databases: frozenset[str]
+    may_end_early: bool = False  # The recovery failed and named no record, so the WAL goes on.
     events: dict[Event, Place] = field(default_factory=dict)
     checked: Counter[str] = field(default_factory=Counter)
     mismatch: Problem | None = None  # the probe's log is not of this WAL
@@ -77,6 +81,8 @@ class Trace:
             seen = []
             for relation in record.effects:
                 line = next(lines, None)
+                if line is None and self.may_end_early:
+                    return
                 if line is None or (line.lsn, line.relation) != (record.wal.lsn, relation):
                     lsn = format_lsn(record.wal.lsn)
                     cause = f"The WAL has a record for {relation} here; the probe's log has not."
@@ -115,8 +121,16 @@ class Trace:
             )
             if self._add(event, file, group, record):
                 self.checked["probe lines"] += len(group)
-                if group[0].min_recovery_point is not None:
-                    self.checked["minimum recovery points"] += 1
+                if isinstance(event.record, Truncate | Drop):
+                    self._count_recovery_point(file, group)
+
+    def _count_recovery_point(self, file: Path, lines: list[ProbeLine]) -> None:
+        """Once the probe gives that point, it does so to the end."""
+        lacking = [line for line in lines if line.min_recovery_point is None]
+        if not lacking:
+            self.checked[_POINTS] += 1
+        elif _POINTS in self.checked:
+            raise bad_line(file, lacking[0].line, "this truncation or drop has lost its min=")
 
     def _add(self, event: Event, file: Path, lines: list[ProbeLine], record: StorageRecord) -> bool:
         if self.skipped_databases and any(self._is_skipped(line.relation) for line in lines):

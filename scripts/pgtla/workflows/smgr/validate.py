@@ -121,6 +121,7 @@ def _read(request: ValidateRequest) -> _Recovery:
         read_sizes(sizes),
         "failed" if manifest.failure else "promoted" if manifest.recovery == "crash" else "stopped",
         frozenset(database for record in records for database in record.databases),
+        may_end_early=manifest.failure is not None and manifest.failure.lsn is None,
     )
     buffers = 0
     if manifest.no_probe:
