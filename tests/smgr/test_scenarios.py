@@ -37,9 +37,10 @@ def test_stock_has_none_of_the_patch_s_faults(recover, scenario):
         ("smgr-lost-abort", "File exists"),
         ("smgr-lost-init-file", "File exists"),
         ("smgr-skipped-map-truncation", "all-visible"),
+        ("smgr-invalid-map-page", "references to invalid pages"),
     ],
 )
-def test_stock_has_the_faults_that_the_model_finds(recover, scenario, symptom):
+def test_stock_has_its_documented_faults(recover, scenario, symptom):
     (problem,) = recover(scenario).json["problems"]
     assert problem["kind"] == "violation"
     assert symptom in problem["message"]
@@ -49,7 +50,18 @@ def test_stock_s_minimum_recovery_point_covers_each_loss(recover):
     ended = recover("smgr-min-recovery-point")
     assert (ended.code, ended.json["problems"]) == (0, [])
     (capture,) = ended.json["captures"]
-    assert capture["checked"]["minimum recovery points"] == 5  # 2 CREATEs, 1 TRUNCATE, 2 drops
+    assert capture["checked"]["minimum recovery points"] == 3
+
+
+@pytest.mark.parametrize(("key", "shown"), [("", "on"), ("checksums = false\n", "off")])
+def test_a_scenario_can_turn_data_checksums_off(recover, tmp_path, key, shown):
+    scenario = tmp_path / "checksums.toml"
+    scenario.write_text(
+        f'area = "smgr"\n{key}{CRASH}'
+        '[[step]]\ndo = "check"\nmeans = "The setting."\nsql = "SHOW data_checksums"\n'
+    )
+    (problem,) = recover(scenario).json["problems"]
+    assert problem["message"].endswith(shown)
 
 
 def test_a_check_after_a_promotion_counts(recover, tmp_path):

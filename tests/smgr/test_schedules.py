@@ -78,7 +78,7 @@ def test_a_written_scenario_is_the_one_that_ran(crash, standby, tides, tmp_path)
 def test_stock_keeps_the_contract_on_a_standby(run, standby):
     schedule = standby
     assert {"hot standby", "truncation", "visibility map", "dropped relations"} <= schedule.features
-    assert schedule.promotes
+    assert schedule.promotes and {life.evicted for life in schedule.lives} == {True, False}
     late = [life for life in schedule.lives if life.actions[1] == "StopBackup"]
     assert any(life.moments[-1].files["init"]["pages"] for life in late)
     for smaller in replace(schedule, lives=(late[-1],)).smaller():
@@ -98,7 +98,7 @@ def test_some_drops_on_a_standby_remove_no_statistics(pgtla, standby, tmp_path):
 
 
 def test_stock_replays_records_of_blocks_that_are_gone(pgtla, tides, tmp_path):
-    assert {"full_page_writes off", "a standby's crash"} <= tides.features
+    assert {"full_page_writes off", "data checksums off", "a standby's crash"} <= tides.features
     cut = tuple(x for x in tides.lives if {"Delete", "TruncateTail"} <= set(x.actions))
     (tmp_path / "cut.toml").write_text(hunt_smgr.scenario(replace(tides, lives=cut)))
     assert pgtla("capture", tmp_path / "cut.toml", "--pg", "18.6", "-o", tmp_path / "out").code == 0

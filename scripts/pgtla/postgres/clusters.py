@@ -28,6 +28,7 @@ SUPERUSER = "postgres"
 PORT = 5432  # only names the socket file
 _STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 _LONGEST_SOCKET_FOLDER = 60
+_OWN_DATA = ("initdb", "pg_basebackup", "pg_checksums", "pg_resetwal", "pg_ctl", "postgres")
 
 Arguments = Sequence[str | Path]
 
@@ -168,7 +169,7 @@ class Cluster:
     ) -> "subprocess.CompletedProcess[str]":
         """Runs one of PostgreSQL's programs, connected to this cluster by default."""
         command = [self.box.install.program(program), *arguments]
-        owns_data = program in ("initdb", "pg_basebackup", "pg_resetwal", "pg_ctl", "postgres")
+        owns_data = program in _OWN_DATA
         with self.box.spawn(
             command,
             server=owns_data,

@@ -67,6 +67,7 @@ class Scenario(_Strict):
     area: Literal["smgr"] = "smgr"
     format: Literal[1] = 1
     probe: Literal["optional", "required", "off"] = "optional"
+    checksums: bool = True  # False turns off the data checksums that initdb has turned on
     settings: dict[Annotated[str, pydantic.Field(pattern=r"^[a-z_][a-z0-9_.]*$")], str] = {}
     step: list[Annotated[Step, pydantic.Field(discriminator="do")]]
 
@@ -90,6 +91,8 @@ def format_scenario(scenario: Scenario) -> str:
         return heading + "".join(lines)
 
     top = scenario.model_dump(include={"area", "format", "probe"})
+    if not scenario.checksums:
+        top["checksums"] = False
     tables = [table("", top)]
     if scenario.settings:
         tables.append(table("[settings]\n", dict(scenario.settings)))

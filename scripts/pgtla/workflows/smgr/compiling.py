@@ -17,7 +17,15 @@ from pgtla.readers.smgr.scenario import (
 )
 from pgtla.readers.smgr.storage import FORKS
 from pgtla.workflows.smgr.lives import SHARED_STEPS, Life, Schedule
-from pgtla.workflows.smgr.statements import FUNCTIONS, checks, create, drop, relations, statements
+from pgtla.workflows.smgr.statements import (
+    FUNCTIONS,
+    checks,
+    create,
+    drop,
+    evict,
+    relations,
+    statements,
+)
 
 # Where there are several lives, each has its own range of OIDs, so that a message names its life.
 _FIRST_OID, _OIDS_PER_LIFE = 100_000, 100
@@ -66,7 +74,12 @@ def compile_schedule(schedule: Schedule) -> Scenario:
         settings["max_connections"] = str(len(schedule.lives) + 20)
     if loses_abort:
         settings["wal_writer_delay"] = "10s"
-    return Scenario(probe="required", settings=settings, step=[*_setup(steps), *steps])
+    return Scenario(
+        probe="required",
+        checksums=not schedule.no_checksums,
+        settings=settings,
+        step=[*_setup(steps), *steps],
+    )
 
 
 def _recovery(schedule: Schedule, tables: list[str], flush_wal: bool) -> Iterator[Step]:
@@ -75,7 +88,7 @@ def _recovery(schedule: Schedule, tables: list[str], flush_wal: bool) -> Iterato
 
     def checking(has_ended: bool) -> Iterator[Step]:
         for life, table in zip(schedule.lives, tables, strict=True):
-            yield from checks(table, life.moments[-1], on, has_ended, schedule.same_size)
+            yield from checks(table, life, on, has_ended, schedule.same_size)
 
     if schedule.replays_twice:
         yield from checking(False)
@@ -122,12 +135,13 @@ def _life(life: Life, table: str, oid: int, several: bool, phase: int) -> Iterat
             sql = [*_before_create(life, table, pinned, again=index != creates[0]), *sql]
         names = relations(table, moment)
         if any(loss["do"] == "lose-writes" for loss in losses[index]):
-            sql += [f"SELECT pg_buffercache_evict_relation('{name}')" for name in names]
+            sql += map(evict, names)
         steps: list[Step] = [Sql(do="sql", sql=each, session=session) for each in sql]
         for name in names:
             steps += [Lose(**loss, relation=name, session=session) for loss in losses[index]]
         if moment.queried:
-            read = f"SELECT FROM {table}; SELECT FROM pg_visibility_map('{table}')"
+            read = f"{evict(table)}; " * life.evicted
+            read += f"SELECT FROM {table}; SELECT FROM pg_visibility_map('{table}')"
             steps.append(Sql(do="sql", on="standby", sql=read))
         yield from (_Placed(phase, part, step) for step in steps)
         if part == 0 and moment.status != "new":

@@ -40,9 +40,11 @@ def draw(seed: int, batch: int, stop: threading.Event) -> list[Schedule]:
     kind = _KINDS[batch % len(_KINDS)]
     groups: dict[tuple[str, ...], list[Life]] = defaultdict(list)
     lives = _simulate(kind, random.Random(f"{seed}/{batch}").randrange(2**31), stop)
+    if kind.standby and kind.tides:
+        lives = [life for life in lives if not _loses_an_old_map_page(life)]
     for number, drawn in enumerate(lives):
         by_rewrite = kind.standby and number % 2 == 1 and "CreateUnlogged" not in drawn.actions
-        life = replace(drawn, by_rewrite=by_rewrite)
+        life = replace(drawn, by_rewrite=by_rewrite, evicted=number % 3 != 0)
         # A checkpoint before a life begins changes nothing for it.
         groups[life.shared_steps if kind.standby else ()].append(_with_queries(life))
     return [
@@ -52,6 +54,7 @@ def draw(seed: int, batch: int, stop: threading.Event) -> list[Schedule]:
             replays_twice=kind.standby and batch % 3 != 1,
             promotes=kind.standby,
             no_images=kind.tides,
+            no_checksums=batch % 4 >= 2,
             joint_drop=batch % 2 == 0,
         )
         for lives in groups.values()
@@ -80,6 +83,14 @@ def _simulate(kind: _Kind, seed: int, stop: threading.Event) -> list[Life]:
         cause = run.errors[0].text if run.errors else run.output[-500:]
         raise NoVerdictError(f"TLC could not draw recoveries: {cause}")
     return list(dict.fromkeys(lives))
+
+
+def _loses_an_old_map_page(life: Life) -> bool:
+    """Stock can fail on these (smgr-invalid-map-page), which would void their whole bundle."""
+    return "CopyFreeze" in life.actions and any(
+        moment.action == "TruncateTail" and not moment.files["main"]["pages"]
+        for moment in life.moments
+    )
 
 
 def _with_queries(life: Life) -> Life:

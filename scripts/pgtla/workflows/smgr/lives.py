@@ -23,8 +23,10 @@ _OPTIONS = {  # fields of a Schedule
     "replays_twice": "a standby's crash",
     "promotes": "promotion",
     "no_images": "full_page_writes off",
+    "no_checksums": "data checksums off",
     "joint_drop": "many relations in one drop",
 }
+_LIFE_OPTIONS = {"by_rewrite": "replaced relfilenumbers", "evicted": "buffers read again"}
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,12 @@ class Life:
     # The number comes and goes with a TRUNCATE of a table that outlasts it. The drop's record then
     # removes no statistics, which would advance a standby's minimum recovery point by themselves.
     by_rewrite: bool = False
+    # Its buffers are evicted before each read, so that it sees the files and leaves clean buffers.
+    evicted: bool = False
+
+    @property
+    def options(self) -> list[str]:
+        return [option for option in _LIFE_OPTIONS if getattr(self, option)]
 
     @property
     def actions(self) -> list[str]:
@@ -68,7 +76,7 @@ class Life:
     @property
     def ends_with_drop(self) -> bool:
         last = self.moments[-1]
-        return last.action == "Drop" and not last.step["abort"]
+        return last.action == "Drop" and not last.step["abort"] and not self.by_rewrite
 
     @property
     def shared_steps(self) -> tuple[str, ...]:
@@ -85,6 +93,7 @@ class Schedule:
     same_size: bool = False  # hold the relation's size against the primary's
     promotes: bool = False  # the standby is promoted at the very end
     no_images: bool = False  # full_page_writes is off, so redo meets pages that are gone
+    no_checksums: bool = False  # so no image follows a truncation to repair the maps' last pages
     joint_drop: bool = False  # one record drops all the relations whose lives end with a DROP
 
     @property
@@ -100,9 +109,8 @@ class Schedule:
     def size(self) -> int:
         moments = [moment for life in self.lives for moment in life.moments]
         losses = sum(life.found is not None for life in self.lives)
-        rewrites = sum(life.by_rewrite for life in self.lives)
-        extras = sum(moment.queried for moment in moments) + len(self._options)
-        return len(moments) + losses + rewrites + extras
+        options = len(self._options) + sum(len(life.options) for life in self.lives)
+        return len(moments) + losses + options + sum(moment.queried for moment in moments)
 
     @property
     def _options(self) -> list[str]:
@@ -114,7 +122,7 @@ class Schedule:
         return frozenset(
             ["hot standby" if self.on_standby else "crash recovery"]
             + ["wal_level minimal"] * ("minimal" in self.levels)
-            + ["replaced relfilenumbers"] * any(life.by_rewrite for life in self.lives)
+            + [_LIFE_OPTIONS[option] for life in self.lives for option in life.options]
             + [_OPTIONS[option] for option in self._options]
             + [_FEATURES[action] for action in actions & _FEATURES.keys()]
         )
@@ -134,8 +142,8 @@ class Schedule:
                 beginning = replace(life, moments=life.moments[:length], found=None)
                 yield replace(self, lives=(beginning,))
         yield from self._plainer()
-        if life.by_rewrite:
-            yield replace(self, lives=(replace(life, by_rewrite=False),))
+        for option in life.options:
+            yield replace(self, lives=(replace(life, **_off(option)),))
         if any(moment.queried for moment in life.moments):
             unread = tuple(replace(moment, queried=False) for moment in life.moments)
             yield replace(self, lives=(replace(life, moments=unread),))
@@ -149,6 +157,8 @@ class Schedule:
                 yield self.lives[:start] + self.lives[start + length :]
 
     def _plainer(self) -> Iterator["Schedule"]:
-        for option in self._options:
-            off: dict[str, Any] = {option: False}
-            yield replace(self, **off)
+        return (replace(self, **_off(option)) for option in self._options)
+
+
+def _off(option: str) -> dict[str, Any]:
+    return {option: False}

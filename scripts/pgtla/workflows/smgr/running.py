@@ -64,6 +64,8 @@ def run_scenario(
         settings["shared_preload_libraries"] = f"{others},{library}" if others else library
         settings["dynamic_library_path"] = f"$libdir:{box.folder}"
     primary.configure(settings)
+    if not scenario.checksums:
+        primary.run("pg_checksums", ["--disable", "--no-sync", "-D", primary.data])
     manifest = RecoveryManifest(
         area="smgr",
         scenario=source.name,

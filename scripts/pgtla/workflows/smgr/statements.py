@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pgtla.readers.smgr.scenario import Check, Server
 from pgtla.tla.values import Value
 from pgtla.workflows.hunt.interface import CannotForceError
-from pgtla.workflows.smgr.lives import Moment
+from pgtla.workflows.smgr.lives import Life, Moment
 
 # The C functions of traces/smgr/probe/pgtla_smgr_steps.c.
 FUNCTIONS = {
@@ -50,6 +50,10 @@ def drop(tables: list[str]) -> str:
     return f"DROP TABLE {', '.join(tables)}"
 
 
+def evict(relation: str) -> str:
+    return f"SELECT pg_buffercache_evict_relation('{relation}')"
+
+
 def _change(table: str, before: Moment, after: Moment) -> str:
     block = after.step["block"]
     old, new = _rows(before.files), _rows(after.files)
@@ -88,13 +92,12 @@ def _aim(table: str, before: Moment, block: int) -> str:
     return f"SELECT {add}pgtla_aim_at_block('{table}', {block}); "
 
 
-def checks(
-    table: str, last: Moment, on: Server, has_ended: bool, same_size: bool
-) -> Iterator[Check]:
+def checks(table: str, life: Life, on: Server, has_ended: bool, same_size: bool) -> Iterator[Check]:
     """RowsRecovered, NoStaleVisibilityBit and UnloggedIsReset, on the primary's last state.
 
     An unlogged relation can be read only once recovery `has_ended`.
     """
+    last = life.moments[-1]
 
     def check(sql: str, means: str) -> Check:
         return Check(do="check", on=on, sql=sql, means=means)
@@ -103,11 +106,15 @@ def checks(
         read = f"SET LOCAL enable_seqscan = off; SELECT * FROM {table} WHERE id > 0"
         if _is_index(last):
             read += f" UNION ALL SELECT count(*) FROM {table}_id_seq HAVING count(*) <> 1"
+        elif life.found is None or life.found["init"]["exists"]:  # Else no cleanup sees the maps.
+            maps = f"pg_relation_size('{table}', 'fsm') + pg_relation_size('{table}', 'vm')"
+            read += f" UNION ALL SELECT {maps} WHERE {maps} > 0"
         yield check(read, "An unlogged relation was not reset.")
     if not last.is_readable:
         return
+    eviction = f"{evict(table)}; " if life.evicted else ""
     yield check(
-        f"SELECT ids FROM (SELECT ARRAY(SELECT id FROM {table} ORDER BY id) AS ids)"
+        f"{eviction}SELECT ids FROM (SELECT ARRAY(SELECT id FROM {table} ORDER BY id) AS ids)"
         f" WHERE ids <> '{{{_listed(_rows(last.files))}}}'",
         "Recovery has lost or added rows.",
     )
