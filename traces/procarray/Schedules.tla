@@ -55,10 +55,14 @@ Donor(s, b) ==
 (* @pg src/backend/storage/ipc/procarray.c ProcArrayApplyRecoveryInfo *)
 NoCacheHasOverflowed(w) == \A p \in DOMAIN w.shared.procs : ~w.shared.procs[p].overflowed
 
+(* Or else a promoted standby would hand out the newest xids again. *)
+StandbyKnowsEveryXid(w) == w.xacts # <<>> => w.xacts[Len(w.xacts)].writesRows
+
 IsPossible(s, statement) ==
     LET w == s.server  b == statement.session  op == statement.op  n == statement.n
     IN  /\ b > OnPrimary => op \in Reads \cup ByStandby \cup {"declare", "status", "commit", "disconnect"}
         /\ op \in ByStandby => b > OnPrimary /\ ~s.promoted
+        /\ op = "promote" => StandbyKnowsEveryXid(w)
         /\ s.promoted => b > OnPrimary
         /\ op \in {"crash", "restart"} => s.feedback = "off"
         /\ b \in s.elsewhere => op \in {"take-xid", "commit", "rollback", "vacuum", "disconnect"}

@@ -77,7 +77,7 @@ _FEEDBACK, _SLOT_FEEDBACK = (
 # One session has a snapshot to reuse, in which a transaction is running that the promotion ends.
 _PROMOTION = (
     *(Statement(1, op) for op in ("commit", "write")),
-    *(Statement(2, op) for op in ("write", "commit", "write", "checkpoint")),
+    *(Statement(2, op) for op in ("write", "commit", "write")),
     *(Statement(5, op) for op in ("commit", "read", "promote", "read", "status")),
 )
 _TWO, _THREE, _FOUR = PRIMARY_SESSIONS[:2], PRIMARY_SESSIONS[:3], PRIMARY_SESSIONS

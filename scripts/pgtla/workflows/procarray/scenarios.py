@@ -99,7 +99,6 @@ sub restart
     "promote": f"""\
 sub promote
 {{
-	$primary->safe_psql('postgres', 'CHECKPOINT');
 	catch_up();
 	$standby->promote;
 	$standby->poll_query_until('postgres',

@@ -88,13 +88,14 @@ class Standby(Server):
             self.wait_for(f"SELECT pg_last_wal_replay_lsn() >= '{lsn}'")
 
     def restart(self) -> None:
-        self._learn_running_xids()
+        """It then learns of the running xids from the checkpoint's running-xacts record."""
+        self._primary.control.execute("CHECKPOINT")
+        self.catch_up()
         self.control.close()
         self.cluster.stop()
         self.start()
 
     def promote(self) -> None:
-        self._learn_running_xids()
         self.value("SELECT pg_promote(wait => false)")
         self.wait_for(IS_PROMOTED)
         self.is_promoted = True
@@ -117,11 +118,6 @@ class Standby(Server):
         self.cluster.stop("immediate")
         self.cluster.box.clusters.remove(self.cluster)
         shutil.rmtree(self.cluster.folder)
-
-    def _learn_running_xids(self) -> None:
-        """From a checkpoint's running-xacts record, which also has those that wrote no WAL."""
-        self._primary.control.execute("CHECKPOINT")
-        self.catch_up()
 
     def _reload(self, value: str) -> None:
         self.cluster.configure(dict.fromkeys(self._turned_on, value))
