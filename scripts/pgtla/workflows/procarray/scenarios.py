@@ -145,7 +145,12 @@ sub survives
 }}
 """,
 }
-_TAP_END = "\n$_->quit for values %on_primary, values %on_standby;\ndone_testing();\n"
+# A statement that fails ends the script. That may be all there is to show, and prove wants a test.
+_TAP_END = """
+pass('no statement has failed');
+$_->quit for values %on_primary, values %on_standby;
+done_testing();
+"""
 
 
 def suffix(schedule: Schedule) -> str:
