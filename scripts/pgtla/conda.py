@@ -5,8 +5,9 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
-from pgtla import files
+from pgtla import files, processes
 from pgtla.errors import NoVerdictError
 from pgtla.paths import cache_dir
 
@@ -35,14 +36,13 @@ def install(name: str, specs: Sequence[str]) -> Path:
         if not installed(name):
             print(f"Installing {', '.join(specs)} from conda-forge", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
-            try:
-                _solve_and_link(specs, prefix)
-            except Exception as error:  # rattler's exceptions have no common base.
+            ended = processes.run([sys.executable, "-P", "-m", __name__, prefix, *specs])
+            if ended.returncode:
                 shutil.rmtree(prefix, ignore_errors=True)
-                reason = " ".join(str(error).split())
+                reason = " ".join(ended.output.split()) or f"exit status {ended.returncode}"
                 raise NoVerdictError(
                     f"cannot install {', '.join(specs)} from conda-forge: {reason}"
-                ) from error
+                )
             (prefix / _COMPLETE).touch()
     return prefix
 
@@ -66,3 +66,17 @@ def _solve_and_link(specs: Sequence[str], prefix: Path) -> None:
         )
 
     asyncio.run(work())
+
+
+def _main(prefix: str, *specs: str) -> NoReturn:
+    """A process of its own, which skips Python's shutdown: rattler's threads can crash that."""
+    try:
+        _solve_and_link(specs, Path(prefix))
+    except Exception as error:  # rattler's exceptions have no common base.
+        print(error, flush=True)
+        os._exit(1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
