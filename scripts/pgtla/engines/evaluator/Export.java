@@ -27,7 +27,7 @@ import util.SimpleFilenameToStream;
  * ["bind", name, numbers, domains, body]    ["unsupported", what]
  * </pre>
  */
-public final class Export {
+public class Export {
     /** The number of EXCEPT's @. */
     static final long AT = 0;
 
@@ -47,7 +47,7 @@ public final class Export {
         Files.writeString(Path.of(arguments[1]), new Export().table(spec.getRootModule()));
     }
 
-    private String table(ModuleNode root) {
+    String table(ModuleNode root) {
         List<Object> names = new ArrayList<>();
         for (SymbolNode each : root.getConstantDecls()) names.add(seq(name(each), line(each)));
         for (OpDefNode each : root.getOpDefs()) {
@@ -75,20 +75,20 @@ public final class Export {
         return lines.get(global);
     }
 
-    private Long local(Object symbol) {
+    Long local(Object symbol) {
         return locals.computeIfAbsent(symbol, key -> locals.size() + 1L);
     }
 
-    private Seq definition(Object name, OpDefNode definition) {
+    Seq definition(Object name, OpDefNode definition) {
         Seq parameters = Seq.of(Arrays.stream(definition.getParams()).map(this::local).toArray());
         return seq(name, parameters, expression(definition.getBody()));
     }
 
-    private Seq expressions(SemanticNode[] nodes) {
+    Seq expressions(SemanticNode[] nodes) {
         return Seq.of(Arrays.stream(nodes).map(this::expression).toArray());
     }
 
-    private Seq expression(SemanticNode node) {
+    Seq expression(SemanticNode node) {
         if (node == null) return seq("value", true); // CASE's OTHER
         if (node instanceof NumeralNode && ((NumeralNode) node).useVal()) {
             return seq("value", (long) ((NumeralNode) node).val());
@@ -135,7 +135,7 @@ public final class Export {
         return seq("bind", name(applied.getOperator()), Seq.of(numbers), Seq.of(domains), body);
     }
 
-    private Seq call(SymbolNode operator, Seq arguments) {
+    Seq call(SymbolNode operator, Seq arguments) {
         if (locals.containsKey(operator)) return seq("local", local(operator), arguments);
         if (operator.getKind() == ASTConstants.BuiltInKind) return seq("standard", name(operator), arguments);
         if (operator.getKind() == ASTConstants.ConstantDeclKind) return seq("global", line(operator), arguments);
@@ -153,11 +153,11 @@ public final class Export {
         return seq("unsupported", "the expression at " + node.getLocation());
     }
 
-    private static String name(SymbolNode symbol) {
+    static String name(SymbolNode symbol) {
         return symbol.getName().toString();
     }
 
-    private static Seq seq(Object... items) {
+    static Seq seq(Object... items) {
         return Seq.of(items);
     }
 }

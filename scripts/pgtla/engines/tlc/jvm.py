@@ -17,10 +17,10 @@ def fill(folder: Path, texts: Mapping[str, str]) -> None:
     (folder / "tmp").mkdir()
 
 
-def compiled(source: Path) -> Path:
-    """The folder with the classes of this folder's Java files, which are compiled once."""
+def compiled(source: Path, *others: Path) -> Path:
+    """The folder with the classes of these folders' Java files, which are compiled once."""
     jar = require_jar()
-    sources = sorted(source.glob("*.java"))
+    sources = [path for folder in (source, *others) for path in sorted(folder.glob("*.java"))]
     identity = "".join([jar.sha256, *map(files.sha256, sources)])
     classes = cache_dir() / "jvm" / hashlib.sha256(identity.encode()).hexdigest()[:16]
     with files.locked(classes):

@@ -27,7 +27,7 @@ class WarmTlc:
     def __init__(self, jvm_options: Sequence[str], sources: Sequence[Path] = ()) -> None:
         """`sources` are folders with more Java files, for `call`."""
         self._jvm_options = jvm_options
-        self._sources = [Path(__file__).parent, *sources]
+        self._sources = sources
         self._resources = contextlib.ExitStack()
         self._process: subprocess.Popen[bytes] | None = None
         # Another jar may keep state where WarmTlc.java does not look.
@@ -86,7 +86,7 @@ class WarmTlc:
         jvm.fill(self._folder, {})
         options = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED]
         options += [*_MEMORY, *self._jvm_options]
-        classpath = [*corrected_classpath(jar), *map(jvm.compiled, self._sources)]
+        classpath = [*corrected_classpath(jar), jvm.compiled(Path(__file__).parent, *self._sources)]
         command = jvm.java_command(java, classpath, self._folder, options)
         command += ["WarmTlc", str(jar.path)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
