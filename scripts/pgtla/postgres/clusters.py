@@ -152,10 +152,20 @@ class Cluster:
                 )
             )
         while psycopg.pq.PGconn.ping(self.conninfo().encode()) != psycopg.pq.Ping.OK:
+            if self.is_closed_standby():
+                return
             if not self.is_running():
                 last = self.log.read_text("utf-8", "replace").splitlines()[-5:]
                 raise NoVerdictError("\n".join(["the server did not start:", *last]))
             time.sleep(min(0.01, self.box.time_left()))
+
+    def is_closed_standby(self) -> bool:
+        """Whether it has begun to replay WAL without `hot_standby`, and so takes no connections."""
+        with suppress(FileNotFoundError):
+            lines = (self.data / "postmaster.pid").read_text("utf-8").split()
+            is_ours = self._postmaster and lines[:1] == [str(self._postmaster.pid)]
+            return bool(is_ours) and lines[-1] == "standby"
+        return False
 
     def is_running(self) -> bool:
         return self._postmaster is not None and self._postmaster.poll() is None

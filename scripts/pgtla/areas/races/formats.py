@@ -34,6 +34,22 @@ class _Table(pydantic.BaseModel, extra="forbid", strict=True):
 class Process(_Table):
     server: ServerName = "primary"
     replication: bool = False
+    database: str = "postgres"
+
+
+class Stream(_Table):
+    """What a replication client does in one operation, in this order."""
+
+    start: str | None = None  # the command
+    until: str | None = None  # an LSN that the server must have read up to
+    feedback: str | None = None  # an xid to hold back, as a standby would
+    confirm: str | None = None  # an LSN
+    end: bool = False
+    rows: re.Pattern[str] | None = None  # A message that matches gives a row of its named numbers.
+
+    @property
+    def texts(self) -> list[str]:
+        return list(filter(None, [self.start, self.until, self.feedback, self.confirm]))
 
 
 class Operation(_Table):
@@ -47,14 +63,19 @@ class Operation(_Table):
     only: list[str] = ["*"]  # the files that a power loss may harm
     target: str | None = None  # the process whose session it acts on
     position: str | None = None  # the LSN to confirm, as a number
+    stream: Stream | None = None
+    settings: _Settings = {}  # for the start that follows a stop, and for all later ones
+    waits: bool = False  # In an orderly schedule, it may have to wait for a later step.
     holds: str | None = None
     errors: dict[str, re.Pattern[str]] = {}
     feature: str | None = None
 
     @pydantic.model_validator(mode="after")
     def _does_one_thing(self) -> Self:
-        if bool(self.do) == bool(self.sql or self.until):
-            raise ValueError("an operation has either `do`, or `sql` or `until`")
+        if bool(self.do) == bool(self.sql or self.until or self.stream):
+            raise ValueError("an operation has either `do`, or `sql` or `until` or `stream`")
+        if self.settings and self.do not in STOPS:
+            raise ValueError("just a crash, a restart and a power loss have `settings`")
         if bool(self.target) != (self.do in ("cancel", "terminate", "confirm", "end-stream")):
             raise ValueError("just cancel, terminate, confirm and end-stream have a `target`")
         if bool(self.position) != (self.do == "confirm"):
@@ -64,7 +85,8 @@ class Operation(_Table):
     @property
     def texts(self) -> list[str]:
         """Those that may have parameters."""
-        return [*self.sql, *filter(None, [self.until, self.target, self.position])]
+        streamed = self.stream.texts if self.stream else []
+        return [*self.sql, *streamed, *filter(None, [self.until, self.target, self.position])]
 
     def allowed(self, message: str) -> str | None:
         """The name of this error, if the operation may fail with it."""
@@ -105,6 +127,7 @@ class Stage(_Table):
     settings: _Settings = {}
     standby_settings: _Settings = {}
     fresh: bool = False
+    orderly: bool = False  # Steps seldom overlap, and a session connects whenever it needs to.
     processes: dict[str, Process] = {}
     operations: dict[str, Operation]
     points: dict[str, Annotated[list[HoldPoint], _OneOrMore, pydantic.Field(min_length=1)]] = {}
@@ -226,7 +249,9 @@ def as_text(value: Datum) -> str:
 
 
 def known_contract(name: str) -> str:
-    known = [path.stem for path in (project_root() / "specs/races").glob("*.tla")]
+    specs = project_root() / "specs"
+    known = [path.stem for path in specs.glob("races/*.tla")]
+    known += [path.stem for path in specs.glob("slots/*.tla")]
     if name not in known:
         raise ValueError(f"specs/races has no module {name}.{nearest(name, known)}")
     return name

@@ -26,6 +26,7 @@ from pgtla.areas.races.formats import (
 )
 from pgtla.areas.races.hunt.servers import Servers
 from pgtla.areas.races.hunt.sessions import Row, Session, StatementError
+from pgtla.areas.races.hunt.streams import Follower
 from pgtla.postgres.holds import Holds
 from pgtla.postgres.standbys import flush_query, replayed_query
 
@@ -33,6 +34,7 @@ _GLANCE_SECONDS, _GLANCES_IN_A_ROUND = 0.001, 4
 # A step waits for another process once all processes were asleep after so many rounds. That must
 # outlast the server's own pauses. Time alone would not do, as a busy machine takes any time.
 _ROUNDS, _ROUNDS_UNLESS_HELD, _ROUNDS_AT_FIRST, _MOST_ROUNDS = 6, 20, 50, 100
+_ORDERLY_ROUNDS = {True: 4, False: 1000}  # by whether the operations are meant to wait
 _SIGNALS = {"cancel": signal.SIGINT, "terminate": signal.SIGTERM}
 
 
@@ -77,6 +79,7 @@ class Run:
         self._pending: list[int] = []
         self._begun: dict[str, _Begun] = {}
         self._sessions: dict[str, Session] = {}
+        self._followers: dict[Session, Follower] = {}
         self._backends: list[int] = []  # of all sessions so far
         self._saved: dict[str, Row] = defaultdict(dict)
         self._stopped: set[str] = set()  # processes and servers that take no more steps
@@ -190,7 +193,7 @@ class Run:
     def _stop_and_start(self, server: ServerName, how: Operation, call: Call, index: int) -> None:
         """The sessions end last, since one that is closed or let go would write WAL."""
         try:
-            call.error = self._servers.stop_and_start(server, how)
+            call.error = self._servers.stop_and_start(server, how, self._drain_streams)
         except StatementError as error:
             call.failure = str(error)
         is_up = not (call.error or call.failure)
@@ -241,6 +244,10 @@ class Run:
             if rows is not None:
                 begun.call.rows = rows
                 self._saved[step.who].update(*rows[:1])
+        if operation.stream:
+            follower = self._followers.setdefault(session, Follower(session))
+            taking = follower.taking(operation.stream, lambda text: str(self._filled(text, step)))
+            begun.call.rows = yield from taking
         while until and not _is_true((yield from session.running(str(self._filled(until, step))))):
             begun.is_polling, asked = True, self._round
             while self._round == asked:
@@ -263,6 +270,7 @@ class Run:
     def _settle(self, is_last: bool = False) -> None:
         asleep = 0
         for glance in itertools.count(1):
+            self._drain_streams()
             moving = self._moving()
             for begun in moving:
                 self._advance(begun)
@@ -282,8 +290,14 @@ class Run:
                 asleep += is_silent and self._servers.are_asleep()
                 self._round += 1
 
+    def _drain_streams(self) -> None:
+        for follower in self._followers.values():
+            follower.drain()
+
     def _patience(self, moving: list[_Begun]) -> int:
         is_any_held = any(map(self._is_held, self._begun.values()))
+        if self.schedule.orderly and not is_any_held:
+            return _ORDERLY_ROUNDS[all(each.operation.waits for each in moving)]
         if not is_any_held and any(each.is_polling for each in moving):
             return _MOST_ROUNDS
         if not (self.schedule.hasty or all(each.has_waited for each in moving)):
@@ -315,7 +329,9 @@ class Run:
             self._note(begun, "error", str(error))
             call.error = begun.operation.allowed(str(error)) or ""
             call.failure = "" if call.error else str(error)
-            if not self._sessions[call.who].is_usable:
+            if not self._sessions[call.who].is_usable and self.schedule.orderly:
+                self._sessions.pop(call.who).link.finish()
+            elif not self._sessions[call.who].is_usable:
                 self._stopped.add(call.who)
         except psycopg.OperationalError:
             if not self._is_excused(begun.server):
@@ -349,12 +365,13 @@ class Run:
 
     def _connecting(self, who: str) -> Generator[None]:
         process = self.schedule.process(who)
-        self._sessions[who] = Session(self._servers.clusters[process.server], process.replication)
+        cluster = self._servers.clusters[process.server]
+        self._sessions[who] = Session(cluster, process.replication, process.database)
         yield from self._sessions[who].connecting()
         self._backends.append(self._sessions[who].pid)
 
     def _connect_all(self, server: ServerName) -> None:
-        for who in self.schedule.sessions(server):
+        for who in [] if self.schedule.orderly else self.schedule.sessions(server):
             for _ in self._connecting(who):
                 select.select([self._sessions[who].link.socket], [], [], _GLANCE_SECONDS)
 

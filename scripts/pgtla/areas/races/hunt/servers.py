@@ -5,6 +5,7 @@ import re
 import signal
 import time
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import psutil
@@ -24,6 +25,7 @@ _SETTINGS = {
     "restart_after_crash": "off",
     "wal_writer_delay": "10ms",  # A longer pause would look like a wait for another process.
 }
+CLOSED = "closed"  # in place of an error: the server has started, but takes no connections
 _FOR_A_STANDBY = {"wal_keep_size": "256MB"}
 _RECOVERY_FAILED = re.compile(
     r"\[(\d+)\] FATAL:  (.*)\n(?s:.*)startup process \(PID \1\) exited with exit code 1"
@@ -90,14 +92,24 @@ class Servers:
                 else:
                     control.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 
-    def stop_and_start(self, name: ServerName, operation: Operation) -> str:
+    def stop_and_start(
+        self, name: ServerName, operation: Operation, meanwhile: Callable[[], None]
+    ) -> str:
         """Returns the name of the allowed error that keeps it from starting, if one does."""
         cluster = self.clusters[name]
         if operation.do == "power-loss":
             self.is_spoilt = True
             power_loss.cut(cluster, None, operation.only)
+        elif operation.do == "crash":
+            cluster.stop("immediate")
         else:
-            cluster.stop("fast" if operation.do == "restart" else "immediate")
+            with ThreadPoolExecutor(1) as pool:
+                stopping = pool.submit(cluster.stop, "fast")
+                while not wait([stopping], 0.002).done:
+                    meanwhile()
+                stopping.result()
+        cluster.configure(operation.settings)
+        self.is_spoilt |= bool(operation.settings)
         logged = cluster.log.stat().st_size
         try:
             cluster.start()
@@ -109,7 +121,7 @@ class Servers:
                 self.is_spoilt = True
                 raise StatementError(f"the server does not start again: {gave_up[2]}") from None
             raise
-        return ""
+        return CLOSED if cluster.is_closed_standby() else ""
 
     def excuse(self, name: ServerName, since: int, operation: Operation) -> str | None:
         """For a server that is going down. A PANIC that is allowed is taken out of the log."""

@@ -25,8 +25,10 @@ class StatementError(Exception):
 class Session:
     """Each generator yields for as long as it waits for the server."""
 
-    def __init__(self, cluster: Cluster, replication: bool = False) -> None:
-        target = cluster.conninfo() + " replication=database" * replication
+    def __init__(
+        self, cluster: Cluster, replication: bool = False, database: str = "postgres"
+    ) -> None:
+        target = cluster.conninfo(database) + " replication=database" * replication
         self.link = pq.PGconn.connect_start(target.encode())
         self.has_streamed = False  # A stream does not end by itself.
 
@@ -50,8 +52,22 @@ class Session:
 
     def running(self, sql: str) -> Generator[None, None, list[Row] | None]:
         """The last rows, if any statement gives rows. A crash is a psycopg.OperationalError."""
-        rows, error = None, None
         self.link.send_query(sql.encode())
+        return (yield from self.answering())
+
+    def starting_stream(self, command: str) -> Generator[None, None, bool]:
+        """Whether the stream has begun. It is then for the caller to read."""
+        self.link.send_query(command.encode())
+        result = yield from self._result()
+        if result and result.status == pq.ExecStatus.COPY_BOTH:
+            return True
+        is_refused = result and result.status == pq.ExecStatus.FATAL_ERROR
+        yield from self.answering(_refusal(result) if result and is_refused else None)
+        return False
+
+    def answering(self, error: str | None = None) -> Generator[None, None, list[Row] | None]:
+        """Reads the rest of the answer to what was sent."""
+        rows = None
         try:
             while result := (yield from self._result()):
                 if result.status == pq.ExecStatus.TUPLES_OK:
