@@ -103,10 +103,12 @@ class Comparison:
         counts: LineCounts | None = None,
         watchlist: Watchlist | None = None,
         runner: type[Runner] = ScheduleRunner,
+        base_counts: LineCounts | None = None,
+        base_watchlist: Watchlist | None = None,
     ) -> None:
         self._name, self._area, self._stop = area, find_server_area(area).hunter(), stop
         self._patched = runner(self._area, patched, stop, counts, base, watchlist)
-        self._base = runner(self._area, base, stop, None, base)
+        self._base = runner(self._area, base, stop, base_counts, base, base_watchlist)
         self._is_faulty = False
         self._replays: Counter[str] = Counter()  # by kind of fault; each takes long
         self._fixed: set[str] = set()  # the kinds that new servers have shown to be fixed
@@ -115,6 +117,11 @@ class Comparison:
     def footprint(self) -> Mapping[Branch, float]:
         """Of the schedule that the patched server has passed last."""
         return self._patched.footprint
+
+    @property
+    def base_footprint(self) -> Mapping[Branch, float]:
+        """Of the schedule that the base has run last."""
+        return self._base.footprint
 
     def close(self) -> None:
         try:

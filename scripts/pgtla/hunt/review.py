@@ -97,8 +97,8 @@ class _Hunt:
 
     def __init__(self, request: Request, say: Callable[[str], None], stop: threading.Event) -> None:
         self._request, self._say = request, say
-        counts = LineCounts() if request.code else None
-        self.review = Review(request, {area: Tally() for area in request.shares}, counts)
+        counts = (LineCounts(), LineCounts()) if request.code else (None, None)
+        self.review = Review(request, {area: Tally() for area in request.shares}, *counts)
         self.stop = stop
         self._start = time.monotonic()
         self._hunting_ends = _HUNTING * request.budget
@@ -110,7 +110,7 @@ class _Hunt:
         self._paused: dict[str, list[_Batch]] = {area: [] for area in request.shares}
         self._shrunk: set[Key] = set()
         self._shrinking_ends = math.inf
-        self._watchlist = _watchlist(request, say)
+        self._watchlist, self._base_watchlist = _watchlists(request, say)
         self.known = KnownRun(self.review, say)
         self._examiners = threading.Barrier(self.threads, self._begin_hunting)
 
@@ -173,7 +173,9 @@ class _Hunt:
         is_apart = request.jobs > _CORES_OF_A_PROCESS and find_server_area(area).runs_apart
         runner = RunnerProcess if is_apart else ScheduleRunner
         return Comparison(
-            area, request.patched, request.base, self.stop, counts, self._watchlist, runner
+            *(area, request.patched, request.base, self.stop, counts, self._watchlist, runner),
+            base_counts=self.review.base_counts,
+            base_watchlist=self._base_watchlist,
         )
 
     def _begin_hunting(self) -> None:
@@ -294,14 +296,18 @@ class _Hunt:
                 self._shrinking_ends = min(self._shrinking_ends, self.elapsed + _GRACE_SECONDS)
 
 
-def _watchlist(request: Request, say: Callable[[str], None]) -> Watchlist | None:
-    if not (request.code and request.is_aimed):
-        return None
+def _watchlists(
+    request: Request, say: Callable[[str], None]
+) -> tuple[Watchlist | None, Watchlist | None]:
+    """The patched server's, and the base's."""
+    if not ((code := request.code) and request.is_aimed):
+        return None, None
     try:
-        return Watchlist.of(request.patched, request.code.nearness)
+        patched = Watchlist.of(request.patched, code.nearness)
+        return patched, Watchlist.of(request.base, code.base_nearness)
     except PgtlaError as error:
         say(f"The schedules cannot be aimed at the patch: {error}")
-        return None
+        return None, None
 
 
 def _digest(area: Hunter[Any], schedules: Sequence[Schedule]) -> str:

@@ -109,6 +109,7 @@ class Review:
     request: Request
     tallies: dict[str, Tally]
     counts: LineCounts | None = None  # of the patched server; whole once the hunt is over
+    base_counts: LineCounts | None = None
     found: dict[Key, Finding] = field(default_factory=dict)
     known: list[KnownFault] = field(default_factory=list)
     known_seconds: float = 0.0  # They come before `seconds`, and on top of the budget.

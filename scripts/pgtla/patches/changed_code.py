@@ -52,40 +52,54 @@ class Change:
 @dataclass(frozen=True)
 class ChangedCode:
     changes: Sequence[Change]
+    base_changes: Sequence[Change]  # what the reverse of the patch changes
     uncountable: Sequence[str]  # Files whose changes nothing runs: types, data, test modules.
 
     @classmethod
     def of(cls, patch: Patch) -> "ChangedCode":
-        changes, uncountable = [], set()
-        for path in patch.files:
-            if is_doc_or_test(path):
-                if path.endswith(".c") and not is_built(path):
-                    uncountable.add(path)
-                continue
-            for change in _changes_in(patch, path):
-                if change and change.spots:
-                    changes.append(change)
-                else:
-                    uncountable.add(path)
-        return cls(changes, sorted(uncountable))
+        changes, uncountable = _changes(patch)
+        return cls(changes, _changes(patch.reverse)[0], sorted(uncountable))
 
     @property
     def counted_files(self) -> set[str]:
-        return {spot.file for change in self.changes for spot in change.spots}
+        return {spot.file for each in (*self.changes, *self.base_changes) for spot in each.spots}
 
     @property
     def nearness(self) -> dict[tuple[str, int], float]:
         """For each line of the changed functions: 1 if it is changed, and less further away."""
-        near: dict[tuple[str, int], float] = defaultdict(float)
-        for change in self.changes:
-            changed: dict[str, set[int]] = defaultdict(set)
-            for spot in itertools.chain(*change.lines.values()):
-                changed[spot.file].update(spot.lines[:1])
-            for file, lines in change.spots:
-                for line in lines if changed[file] else ():
-                    distance = min(abs(line - each) for each in changed[file])
-                    near[file, line] = max(near[file, line], 1 / (1 + distance / _NEAR_LINES) ** 2)
-        return near
+        return _nearness(self.changes)
+
+    @property
+    def base_nearness(self) -> dict[tuple[str, int], float]:
+        return _nearness(self.base_changes)
+
+
+def _changes(patch: Patch) -> tuple[list[Change], set[str]]:
+    changes, uncountable = [], set()
+    for path in patch.files:
+        if is_doc_or_test(path):
+            if path.endswith(".c") and not is_built(path):
+                uncountable.add(path)
+            continue
+        for change in _changes_in(patch, path):
+            if change and change.spots:
+                changes.append(change)
+            else:
+                uncountable.add(path)
+    return changes, uncountable
+
+
+def _nearness(changes: Iterable[Change]) -> dict[tuple[str, int], float]:
+    near: dict[tuple[str, int], float] = defaultdict(float)
+    for change in changes:
+        changed: dict[str, set[int]] = defaultdict(set)
+        for spot in itertools.chain(*change.lines.values()):
+            changed[spot.file].update(spot.lines[:1])
+        for file, lines in change.spots:
+            for line in lines if changed[file] else ():
+                distance = min(abs(line - each) for each in changed[file])
+                near[file, line] = max(near[file, line], 1 / (1 + distance / _NEAR_LINES) ** 2)
+    return near
 
 
 class _Body:

@@ -41,6 +41,10 @@ class Patch:
         """Those that it changes, each with git's letter for how."""
         return self.before.changes_to(self.after)
 
+    @cached_property
+    def reverse(self) -> "Patch":
+        return Patch(self.after, self.before)
+
     def sides(self, path: str) -> tuple[bytes, bytes]:
         """A changed file before and after. One that is absent is empty."""
         return (
@@ -55,10 +59,13 @@ class Patch:
         counted: Collection[str] = (),
         system: str | None = None,
     ) -> tuple[Install, Install]:
-        """The base, and the patched server, which counts the lines of the `counted` files."""
+        """The base and the patched server. Each counts the lines of its `counted` files."""
         builder = Builder(jobs, say, system)
-        base = builder.install(corrected(self.before)[0], "the base")
-        return base, builder.install(corrected(self.after)[0], "the patched source", counted)
+        base, patched = (
+            builder.install(corrected(tree)[0], name, list(filter(tree.has, counted)))
+            for tree, name in ((self.before, "the base"), (self.after, "the patched source"))
+        )
+        return base, patched
 
     def remark_lines(self) -> list[str]:
         """What a reader must know of the input, such as that it changes nothing."""
