@@ -57,7 +57,10 @@ IsAskedFor(type, options, slotIsTwoPhase) ==
     /\ type \in Streamed => options.streaming # "off"
     /\ type \in TwoPhase => options.twoPhase \/ slotIsTwoPhase
     /\ type \in {"message", "nontransactional_message"} => options.messages
-    /\ type = "origin" => options.origin = "any"
+
+(* A PREPARE that is decoded at its COMMIT PREPARED is filtered by the     *)
+(* origin of that record, and still names its own.                         *)
+MayNameOrigin(client, options) == options.origin = "any" \/ client.last.type = "begin_prepare"
 
 (* Version 4 adds no type, but the abort's LSN and time to Stream Abort. *)
 AbortHasPosition(options) == options.streaming = "parallel"
@@ -172,6 +175,7 @@ OriginFlaws(opener, next) ==
 -----------------------------------------------------------------------------
 Flaws(client, message, options, slotIsTwoPhase) ==
     Unless(IsAskedFor(message.type, options, slotIsTwoPhase), "unasked")
+        \cup Unless(message.type = "origin" => MayNameOrigin(client, options), "unasked")
         \cup Unless(IsInPlace(client, message), "place")
         \cup Unless(message.type = "stream_abort" => ("end" \in DOMAIN message.fields) = AbortHasPosition(options), "position")
         \cup FieldFlaws(client, message)

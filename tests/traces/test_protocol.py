@@ -48,6 +48,21 @@ OPTIONS = """
     SELECT FROM pg_logical_slot_peek_binary_changes('s', NULL, NULL, 'force-binary', '1');
     SELECT FROM pg_logical_slot_peek_changes('s', NULL, NULL, 'force-binary', '1');
 """
+LATE_PREPARE = """
+    CREATE TABLE t (a int);
+    CREATE PUBLICATION p FOR TABLE t;
+    SELECT FROM pg_create_logical_replication_slot('s', 'pgoutput');
+    SELECT FROM pg_replication_origin_create('east');
+    SELECT FROM pg_replication_origin_session_setup('east');
+    BEGIN; INSERT INTO t VALUES (1); PREPARE TRANSACTION 'g';
+    SELECT FROM pg_replication_origin_session_reset();
+    SELECT FROM pg_logical_slot_get_binary_changes(
+        's', NULL, NULL, 'proto_version', '3', 'publication_names', 'p', 'origin', 'none');
+    COMMIT PREPARED 'g';
+    SELECT FROM pg_logical_slot_get_binary_changes(
+        's', NULL, NULL, 'proto_version', '3', 'publication_names', 'p', 'origin', 'none',
+        'two_phase', 'on');
+"""
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +85,7 @@ def results(captured, scenario, edited, judge, tmp_path_factory):
         "no origins": loose(tour),
         "tour": tour,
         "options": options,
+        "late prepare": captured(scenario(LATE_PREPARE), pg=PG),
         "version 1": with_edit(
             tour, "capture.json", '"proto_version": "2"', '"proto_version": "1"'
         ),
@@ -99,6 +115,11 @@ def test_streaming_in_version_1_must_be_refused(results):
 def test_a_refusal_that_is_due_is_a_result(results):
     result = results["options"]
     assert (result.verdict, result.checked["calls that had to be refused"]) == ("valid", 1)
+
+
+def test_a_prepare_that_is_decoded_late_may_name_an_origin_that_is_filtered(results):
+    result = results["late prepare"]
+    assert (result.verdict, result.checked["protocol messages"]) == ("valid", 4)
 
 
 def test_loose_files_are_compared_as_fully_as_their_capture(results):
