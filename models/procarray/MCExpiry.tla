@@ -15,9 +15,9 @@ ForgetsEndedXids ==
     /\ step.did = "running xacts" => KeepsNoXidBefore(Oldest(Tops \cup {NextXid}))
     /\ step.did = "expire all" => KeepsNoXidBefore(NextXid)
 
-(* A record tells of each running xid up to those that it names. *)
+(* A transaction's record tells of each running xid up to those that it names. *)
 LearnsOlderXids ==
-    step.did \in {"write", "assignment"} =>
+    step.did \in {"write", "assignment", "committed", "aborted"} =>
         {xid \in Running : xid <= Newest(step.xids)} \subseteq shared.known \cup shared.subtrans
 
 (* A seeded fault, for ExpireOldKnownAssignedTransactionIds. *)

@@ -2,7 +2,7 @@
 (* Witnesses of the cases that cannot break the contract by going missing. *)
 EXTENDS MCSmgr
 
-SizePrefetched == recovering /\ replayed = 0 /\ rel.main.cached # InvalidBlockNumber
+SizePrefetched == LastRecord.type = "create" /\ LastRecord.fork = "main" /\ rel.main.cached # InvalidBlockNumber
 
 ChangedWithoutImage ==
     /\ LastRecord.type = "blocks"
