@@ -45,6 +45,16 @@ final class Fn {
         return function instanceof Seq ? changed : new Fn(((Fn) function).keys, changed);
     }
 
+    /** Basics!Without. */
+    static Object without(Object function, FiniteSet gone) {
+        FiniteSet domain = domain(function);
+        FiniteSet found = domain.intersection(gone);
+        if (found.size == 0) return function;
+        Seq values = values(function);
+        for (int i = found.size - 1; i >= 0; i--) values = values.removing(indexOf(function, found.get(i)));
+        return of(domain.difference(found), values);
+    }
+
     /** first @@ second. The smaller one is put into the larger. */
     static Object merge(Object first, Object second) {
         boolean firstIsSmaller = values(first).size < values(second).size;

@@ -53,7 +53,6 @@ final class Operators {
             case "Append": return f -> append(seq(a, f), b.eval(f));
             case "\\o": return f -> seq(a, f).concat(seq(b, f));
             case "SubSeq": return f -> subSeq(seq(a, f), number(b, f), number(c, f));
-            case "SelectSeq": return f -> selectSeq(seq(a, f), (Code.Closure) b.eval(f));
             case "SortSeq": return f -> sortSeq(seq(a, f), (Code.Closure) b.eval(f));
 
             case "Assert": return f -> {
@@ -123,22 +122,14 @@ final class Operators {
     /** An insertion sort, as in TLC: an item passes those before it while it precedes them. */
     private static Seq sortSeq(Seq seq, Code.Closure precedes) {
         Object[] sorted = new Object[seq.size];
+        boolean wasSorted = true;
         for (int i = 0; i < seq.size; i++) {
             Object item = seq.get(i);
             int place = i;
             for (; place > 0 && (Boolean) precedes.call(item, sorted[place - 1]); place--) sorted[place] = sorted[place - 1];
             sorted[place] = item;
+            wasSorted &= place == i;
         }
-        return Seq.of(sorted);
-    }
-
-    private static Seq selectSeq(Seq seq, Code.Closure test) {
-        Object[] kept = new Object[seq.size];
-        int count = 0;
-        for (int i = 0; i < seq.size; i++) {
-            Object item = seq.get(i);
-            if ((Boolean) test.call(item)) kept[count++] = item;
-        }
-        return count == seq.size ? seq : Seq.of(kept, count);
+        return wasSorted ? seq : Seq.of(sorted);
     }
 }

@@ -3,10 +3,13 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** The operators of Folds.tla and TraceInput.tla that TLC too takes from Java, in traces/decoding. */
+/**
+ * The operators of Folds.tla and TraceInput.tla that TLC too takes from Java, in traces/decoding, and
+ * Without, whose definition copies a whole table to remove one entry.
+ */
 final class Overrides {
     static final Set<String> NAMES =
-            Set.of("Folds!Let", "Folds!FoldRange", "Folds!FoldSeq", "Folds!While",
+            Set.of("Folds!Let", "Folds!FoldRange", "Folds!FoldSeq", "Folds!While", "Basics!Without",
                    "TraceInput!Count", "TraceInput!Item", "TraceInput!Report");
 
     private final Map<Object, Table> tables = new HashMap<>();
@@ -47,6 +50,7 @@ final class Overrides {
                 while ((Boolean) test.call(acc)) acc = step.call(acc);
                 return acc;
             };
+            case "Basics!Without": return f -> Fn.without(all[0].eval(f), (FiniteSet) all[1].eval(f));
             case "TraceInput!Count": return f -> (long) table(all[0].eval(f)).count;
             case "TraceInput!Item": return f -> table(all[0].eval(f)).item(Operators.number(all[1], f));
             default: return f -> {

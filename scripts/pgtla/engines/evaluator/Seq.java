@@ -13,8 +13,9 @@ final class Seq {
     /** Null unless this is a leaf. */
     final Object[] items;
     private final int height;
-    private final Seq left;
-    private final Seq right;
+    final Seq left;
+    final Seq right;
+    Selection.Bounds bounds;
 
     private Seq(Object[] items) {
         this.items = items;
@@ -93,7 +94,12 @@ final class Seq {
     }
 
     Seq removing(int index) {
-        return slice(0, index).concat(slice(index + 1, size));
+        if (items == null) {
+            return index < left.size ? left.removing(index).concat(right) : left.concat(right.removing(index - left.size));
+        }
+        Object[] shorter = Arrays.copyOf(items, size - 1);
+        System.arraycopy(items, index + 1, shorter, index, size - 1 - index);
+        return new Seq(shorter);
     }
 
     Seq concat(Seq other) {

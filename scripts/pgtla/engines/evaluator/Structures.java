@@ -1,4 +1,4 @@
-/** The expressions whose parts are not plain arguments: records, fields, EXCEPT and CASE. */
+/** The expressions whose parts are not plain arguments: records, fields, EXCEPT, CASE and SelectSeq. */
 final class Structures {
     static Code compile(Compiler compiler, String name, Seq parts, Compiler.Scope scope) {
         switch (name) {
@@ -7,11 +7,12 @@ final class Structures {
             case "$RcdConstructor": return record(compiler, parts, scope);
             case "$Except": return except(compiler, parts, scope);
             case "$Case": return cases(compiler, parts, scope);
+            case "SelectSeq": return Selection.compile(compiler, parts, scope);
             default: return Operators.compile(name, compiler.compileAll(parts, scope));
         }
     }
 
-    /** Those three are made of pairs. This is one side of the pair at `index`. */
+    /** Records, EXCEPT and CASE are made of pairs. This is one side of the pair at `index`. */
     private static Seq side(Seq pairs, int index, int side) {
         return Compiler.part(Compiler.part(Compiler.part(pairs, index), 2), side);
     }

@@ -27,8 +27,23 @@ final class Values {
     }
 
     private static int compareItems(Seq a, Seq b) {
-        for (int i = 0; a != b && i < a.size; i++) {
-            int order = compare(a.get(i), b.get(i));
+        return compareItems(a, b, 0);
+    }
+
+    /** With as many items of `b`, from `start` on. It passes over the parts that the two share. */
+    private static int compareItems(Seq a, Seq b, int start) {
+        while (a != b && b.items == null && (start >= b.left.size || start + a.size <= b.left.size)) {
+            boolean isRight = start >= b.left.size;
+            start -= isRight ? b.left.size : 0;
+            b = isRight ? b.right : b.left;
+        }
+        if (a == b) return 0;
+        if (a.items == null) {
+            int order = compareItems(a.left, b, start);
+            return order != 0 ? order : compareItems(a.right, b, start + a.left.size);
+        }
+        for (int i = 0; i < a.size; i++) {
+            int order = compare(a.items[i], b.get(start + i));
             if (order != 0) return order;
         }
         return 0;
