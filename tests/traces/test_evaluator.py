@@ -27,6 +27,8 @@ FORMS = {
     "B": r"""#I < #I; #I <= #I; #I > #I; #I >= #I; #I = #I; #S = #S; #Q # #Q; #F = #F; #F = #Q;
         #R = #R; ~#B; #B /\ #B; #B \/ #B; #B => #B; #B <=> #B; #I \in #S; #I \notin #S;
         #S \subseteq #S; \E $ \in #S : $ = #I; \A $, $b \in #S : $ - $b < #I; #Q \in {#Q, #Q};
+        Let(#Q, LAMBDA $ : $ \o Rising = #Q \o Rising);
+        [Rising EXCEPT ![1 + (#I % 200)] = 7] = Rising;
         "a" \in DOMAIN #R; "z" \in DOMAIN #R; Cardinality({#F, #F, #Q}) = 3; #B \in BOOLEAN""",
     "S": r"""{#I, #I, #I}; (#I % 5)..(#I % 70); #S \cup #S; #S \cap #S; #S \ #S; #S \ {#I};
         DOMAIN #F; DOMAIN #Q; {$ \in #S : $ % 3 # #I % 3}; {($ * 7) % 64 : $ \in #S};
@@ -34,9 +36,16 @@ FORMS = {
     "Q": r"""<<#I, #I>>; Append(#Q, #I); #Q \o #Q; Tail(<<1>> \o #Q); [$ \in 1..(#I % 80) |-> $];
         Let(#Q, LAMBDA $ : SubSeq($, 1 + (#I % 40), Len($) - (#I % 3))); SortSeq(#Q, <);
         SelectSeq(#Q, LAMBDA $ : $ % 2 = #I % 2); [<<0>> \o #Q EXCEPT ![1] = @ + #I];
+        LET $v == #I IN SelectSeq(Long \o #Q \o Rising, LAMBDA $ : $ /= $v);
+        LET $v == #S IN SelectSeq(Rising \o #Q, LAMBDA $ : $ \in $v);
+        LET $v == #S IN Keys(SelectSeq(Rows(#Q \o Rising), LAMBDA $ : $.k \notin $v));
+        LET $v == #I IN Keys(SelectSeq(Rows(Rising \o #Q), LAMBDA $ : $.odd = 1 /\ $.k = $v));
+        LET $v == #I IN Keys(SelectSeq(Rows(Rising), LAMBDA $ : $.odd = 1 /\ $.k /= $v));
+        FoldSeq(LAMBDA $a, $v : Append(SelectSeq($a, LAMBDA $ : $ /= $v), 2 * $v), Rising, #Q);
         FoldRange(Append, #Q, 1, #I % 90); FoldSet(Append, <<>>, #S);
         While(LAMBDA $ : Len($) < 70, LAMBDA $ : <<Len($)>> \o $, #Q); #R.q""",
     "F": r"""[$ \in #S |-> $ + #I]; #I :> #I; #F @@ #F; #Q @@ #F; #F @@ #Q; Without(#F, #S);
+        Without(Rising, #S); Without(#F @@ [$ \in 3..150 |-> -$], {#I, #I, 150});
         [#F @@ (3 :> 0) EXCEPT ![3] = @ + 1, ![3] = @ * 2];
         FoldSeq(LAMBDA $a, $ : (($ * 37) % 101 :> $) @@ $a, #F, #Q)""",
     "R": r"""[q |-> #Q, a |-> #I, n |-> [c |-> #I]]; [#R EXCEPT !.a = @ + #I, !.n.c = #I];
@@ -60,8 +69,21 @@ Second(a, b) == b
 RECURSIVE Sum(_)
 Sum(n) == IF n = 0 THEN 0 ELSE n + Sum(n - 1)
 Long == [i \in 1..100 |-> (i * i) % 61]
+Rising == [i \in 1..200 |-> i \div 3]
+Rows(keys) == [i \in DOMAIN keys |-> [k |-> keys[i], odd |-> i % 2]]
+Keys(rows) == [i \in DOMAIN rows |-> 2 * rows[i].k + rows[i].odd]
 """
 CONFIG = Config({"Setting": 5}, {"Replaced": "Replacement"})
+# Enough of each that the evaluator's sequences are trees.
+PARTLY_ROLLED_BACK = """
+CREATE TABLE t (n int, v int); CREATE TABLE u (n int PRIMARY KEY, v int);
+SELECT FROM pg_create_logical_replication_slot('s', 'test_decoding');
+DO $$ BEGIN FOR i IN 1..150 LOOP
+    BEGIN INSERT INTO t VALUES (i); PERFORM 1 / (i % 2); EXCEPTION WHEN OTHERS THEN NULL; END;
+    IF i % 3 = 0 THEN INSERT INTO u VALUES (1000 + i / 3) ON CONFLICT DO NOTHING; END IF;
+END LOOP; END $$;
+SELECT count(*) FROM pg_logical_slot_get_changes('s', NULL, NULL);
+"""
 FAULTY = {
     "<<1>>[2]": "not in the domain",
     "[a |-> 1].b": "not in the domain",
@@ -118,6 +140,40 @@ def test_an_expression_without_a_value_gives_no_verdict(tmp_path):
         for number, cause in enumerate(FAULTY.values(), 1):
             with pytest.raises(NoVerdictError, match=rf"(?s){cause}.*in Cases!All"):
                 reports(judge, tmp_path, number)
+
+
+def test_a_selection_tests_only_the_items_near_what_it_looks_for(tmp_path):
+    case = r"LET k == 700 IN SelectSeq([i \in 1..9999 |-> i], LAMBDA i : Report(i) /\ i = k)"
+    with judge_of(Evaluator, tmp_path, [case]) as judge:
+        *tested, result = reports(judge, tmp_path)
+    assert result == (1, (700,))
+    assert 700 in tested and len(tested) <= 32
+
+
+def test_both_engines_say_the_same_of_rollbacks_and_upserts(captured, scenario, edited, judge):
+    def changed(word, change):
+        def edit(lines):
+            at = next(n for n, line in enumerate(lines) if word in line)
+            return [*lines[:at], *change(lines[at]), *lines[at + 1 :]]
+
+        return edited(run, "decoded.csv", edit)
+
+    def not_rolled_back(line):
+        undone = re.findall(r"lsn: 0/0*(\w+),.*desc: INSERT.*\n(?=.*desc: ABORT)", wal)[40]
+        return [line, f"0/{undone},{line.partition(',')[2]}"]
+
+    run = captured(scenario(PARTLY_ROLLED_BACK))
+    wal = (run / "wal.txt").read_text()
+    runs = {
+        "as it is": run,
+        "a kept row is lost": changed("n[integer]:79 ", lambda line: []),
+        "an upsert is lost": changed("n[integer]:1050 ", lambda line: []),
+        "an undone row is sent": changed("n[integer]:81 ", not_rolled_back),
+    }
+    ours = judge(runs)
+    assert [each.verdict for each in ours.values()] == ["valid", *["invalid"] * 3]
+    assert all(len({p.kind for p in each.problems}) == 2 for each in list(ours.values())[1:])
+    assert ours == judge(runs, engine="tlc")
 
 
 def test_both_engines_say_the_same_of_the_stored_captures():

@@ -1,11 +1,11 @@
-"""The Java loops that validation uses give what the definitions in Folds.tla give."""
+"""What validation puts in the place of the specs' definitions gives what those give."""
 
 from pgtla.engines.tlc.jvm import compiled
 from pgtla.engines.tlc.runner import run_tlc
 from pgtla.paths import library_folders, project_root
 
 SAME = r"""---- MODULE Same ----
-EXTENDS Folds
+EXTENDS TraceContract
 Defined == INSTANCE DefinedFolds
 Seqs == UNION {[1..n -> 1..3] : n \in 0..3}
 Below5(s) == Len(s) < 5
@@ -14,6 +14,8 @@ ASSUME \A i, j \in -1..6 : FoldRange(Append, <<0>>, i, j) = Defined!FoldRange(Ap
 ASSUME \A s \in Seqs : /\ FoldSeq(Append, <<0>>, s) = Defined!FoldSeq(Append, <<0>>, s)
                        /\ While(Below5, Grow, s \o s) = Defined!While(Below5, Grow, s \o s)
                        /\ Let(s, Grow) = Defined!Let(s, Grow)
+Items == UNION {[1..n -> [kind : {"speculative", "change", "message"}]] : n \in 0..3}
+ASSUME \A items \in Items : WithLastConfirmedInPlace(items) = WithLastConfirmed(items)
 \* As defined, this would overflow the stack: so the overrides are in force.
 ASSUME While(LAMBDA n : n < 1000000, LAMBDA n : n + 1, 0) = 1000000
 ====
@@ -21,12 +23,12 @@ ASSUME While(LAMBDA n : n < 1000000, LAMBDA n : n + 1, 0) = 1000000
 
 
 def test_overrides_agree_with_their_definitions():
-    classes = compiled(project_root() / "traces" / "decoding")
+    classes = compiled(home := project_root() / "traces" / "decoding")
     defined = (project_root() / "specs" / "common" / "Folds.tla").read_text()
     modules = {
         "Same.tla": SAME,
         "DefinedFolds.tla": defined.replace("MODULE Folds", "MODULE DefinedFolds"),
     }
-    library = [classes, *library_folders()]
+    library = [classes, home, *library_folders()]
     run = run_tlc("Same", "", generated=modules, library=library, classpath=[classes], short=True)
     assert run.completed, run.output

@@ -28,6 +28,8 @@ WORK = {
     "ddl": "SELECT add_column('@')",
     "kept": "SAVEPOINT s; INSERT INTO @ (v) VALUES ('kept'); RELEASE s",
     "undone": "SAVEPOINT s; INSERT INTO @_keyless VALUES (0); ROLLBACK TO s",
+    "new": "CREATE TABLE IF NOT EXISTS @_new (v int); INSERT INTO @_new VALUES (1)",
+    "drop": "DROP TABLE IF EXISTS @_new",
     "say": "SELECT FROM pg_logical_emit_message(true, 'p', 'said')",
 }
 FRAME = {
@@ -61,7 +63,9 @@ def interleaved(plugin):
     draw, scripts = random.Random(1), {name: [] for name in SESSIONS}
     for name, script in scripts.items():
         for _ in range(25):
-            work = draw.choices(list(WORK), [9, 3, 2, 0.5, 1.5, 2, 2, 1], k=draw.randint(1, 3))
+            work = draw.choices(
+                list(WORK), [9, 3, 2, 0.5, 1.5, 2, 2, 2, 2, 1], k=draw.randint(1, 3)
+            )
             ends = [["commit"], ["abort"], ["prepare", "finish"], ["commit", "mark"]]
             [end] = draw.choices(ends, [10, 1, 1, 2])
             script += [f"{name}_{step}" for step in ["begin", *work, *end]]

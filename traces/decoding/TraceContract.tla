@@ -123,13 +123,21 @@ AuditRecord(job, audit, rec) ==
 WithOutcomes(job) ==
     IF job.published = <<>> THEN job ELSE [job EXCEPT !.published[1] = [outcomes |-> AllOutcomes(@)] @@ @]
 
+(* A relation has no version until its first write.  A piece of a long     *)
+(* pass may start with the ledger that the one before has `left`, in a     *)
+(* sequence.  Its catalog lists only the relations that exist by then.     *)
+FirstLedger(catalog, left) ==
+    LET History(aspect, rel) == IF left # <<>> /\ rel \in DOMAIN left[1].history[aspect]
+                                THEN left[1].history[aspect][rel] ELSE <<NoVersion>>
+    IN  [history |-> [aspect \in Aspects |-> [rel \in DOMAIN catalog[aspect] |-> History(aspect, rel)]],
+         open |-> IF left = <<>> THEN <<>> ELSE left[1].open, due |-> <<>>]
+
 (* The first few `faults` of all the passes that read the job's WAL, and   *)
-(* whether publications left something open.  A piece of a long pass may   *)
-(* start with the ledger that the one before has `left`, in a sequence.    *)
+(* whether publications left something open.                               *)
 Audit(given) ==
     Let(WithOutcomes(given), LAMBDA job :
         Let(FoldRange(LAMBDA audit, at : Let(Item(job.wal, at), LAMBDA rec : AuditRecord(job, audit, rec)),
-                      [ledger |-> IF job.left = <<>> THEN NewLedger(Item(job.server, 1).origins) ELSE job.left[1],
+                      [ledger |-> FirstLedger(Item(job.server, 1).catalog, job.left),
                        sentAt |-> [pass \in DOMAIN job.plugins |-> 0], faults |-> <<>>, isOpen |-> FALSE],
                       job.from, Count(job.wal)),
             LAMBDA audit : [faults |-> audit.faults, isOpen |-> audit.isOpen,

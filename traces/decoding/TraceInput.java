@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import tlc2.value.impl.BoolValue;
+import tlc2.value.impl.FcnRcdValue;
 import tlc2.value.impl.IntValue;
 import tlc2.value.impl.RecordValue;
 import tlc2.value.impl.SetEnumValue;
@@ -79,7 +80,7 @@ public final class TraceInput {
             switch (text.get(at)) {
                 case '"': return word();
                 case '[': return new TupleValue(elements());
-                case '{': return text.get(at + 2) == '#' ? set() : record();
+                case '{': return text.get(at + 2) != '#' ? record() : text.get(at + 3) == 's' ? set() : map();
                 case 't': at += "true".length(); return BoolValue.ValTrue;
                 case 'f': at += "false".length(); return BoolValue.ValFalse;
                 default: return integer();
@@ -124,6 +125,19 @@ public final class TraceInput {
             Value set = new SetEnumValue(elements(), false).normalize();
             at++;
             return set;
+        }
+
+        private Value map() {
+            at += "{\"#map\":".length();
+            Value[] pairs = elements();
+            at++;
+            Value[] keys = new Value[pairs.length];
+            Value[] values = new Value[pairs.length];
+            for (int i = 0; i < pairs.length; i++) {
+                keys[i] = ((TupleValue) pairs[i]).elems[0];
+                values[i] = ((TupleValue) pairs[i]).elems[1];
+            }
+            return new FcnRcdValue(keys, values, false).normalize();
         }
 
         private Value record() {

@@ -69,7 +69,7 @@ def _stderr(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[LogEntry]:
     for number, line in lines:
         if line.startswith("\t"):
             text = "\n" + line[1:].rstrip()
-        elif label := _LABEL.search(line):
+        elif label := _LABEL.search(line, line.rfind(" ", 0, line.find(":  ")) + 1):
             text, part = line[label.end() :].rstrip(), label[1]
             if part not in _PARTS:
                 if entry:

@@ -11,9 +11,10 @@ from pgtla.text_files import MARKUP, MAX_LINE_CHARS, WHOLE, Access, bad_line, re
 
 MAX_RECORDS = 5_000_000
 
+_HALVES = "({})/({})".format(*LSN_PATTERN.split("/"))
 _RECORD = re.compile(
-    r"\s*rmgr: (\S+) +len \(rec/tot\): *\d{1,10}/ *(\d{1,10}), tx: *(\d{1,10}), "
-    rf"lsn: ({LSN_PATTERN}), prev ({LSN_PATTERN}), desc: (\S+) ?(.*)"
+    r"\s*+rmgr: (\S++) ++len \(rec/tot\): *+[0-9]{1,10}+/ *+([0-9]{1,10}+), tx: *+([0-9]{1,10}+), "
+    rf"lsn: {_HALVES}, prev {_HALVES}, desc: (\S++) ?+(.*)"
 )
 LIKE_A_RECORD = re.compile(rf"(?:[>\s]|{MARKUP.pattern})*rmgr\b")
 _BLOCK = re.compile(
@@ -88,7 +89,11 @@ def _records(path: Path, access: Access) -> Iterator[WalRecord]:
         if match := _RECORD.match(line):
             if held:
                 yield held
-            held = _record(number, *match.groups())
+            rmgr, length, xid, high, low, prev_high, prev_low, kind, text = match.groups()
+            lsn = int(high, 16) << 32 | int(low, 16)
+            prev = int(prev_high, 16) << 32 | int(prev_low, 16)
+            fields = number, lsn, prev, int(xid), int(length), rmgr, kind, text
+            held = tuple.__new__(WalRecord, fields)  # Its own constructor takes thrice as long.
         elif LIKE_A_RECORD.match(line):
             raise unreadable(path, number, line, "a damaged or cut-off pg_waldump record")
         elif held is None:

@@ -1,5 +1,6 @@
 """Feeding TLC more data than a module can hold, through traces/decoding/TraceInput."""
 
+import itertools
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 encode = json.JSONEncoder(
     separators=(",", ":"), check_circular=False, default=lambda set_: {"#set": sorted(set_)}
 ).encode
+_LINES_AT_ONCE = 256
 
 
 class Tables:
@@ -28,5 +30,7 @@ class Tables:
     def add_encoded(self, lines: Iterable[str], number: int | None = None) -> int:
         number = self.reserve() if number is None else number
         with (self.folder / f"{number}.jsonl").open("w", encoding="ascii") as file:
-            file.writelines(f"{line}\n" for line in lines)
+            rest = iter(lines)
+            while some := list(itertools.islice(rest, _LINES_AT_ONCE)):
+                file.write("\n".join(some) + "\n")
         return number

@@ -67,6 +67,17 @@ class Contents:
         return bytes.fromhex(self.content[1]).decode(errors="replace")
 
 
+class Layout(NamedTuple):
+    """A change of test_decoding without its values, which `old` and `new` pick out."""
+
+    shape: Shape
+    relation: Description
+    marker: str
+    old_columns: tuple[ShownColumn, ...]
+    old: tuple[int, ...]
+    new: tuple[int, ...]
+
+
 @dataclass(slots=True)
 class Sent:
     line: int
@@ -79,6 +90,8 @@ class Sent:
     record_lsn: int | None = None  # of the commit or prepare record, if the data has it
     contents: Contents | None = None  # of pgoutput
     data: str = ""  # of test_decoding, whose contents are read on demand
+    layout: Layout | None = None  # of its changes, as the next one
+    literals: Sequence[str] = ()
     is_verbatim: bool = True  # If not, psql has laid `data` out, which may have changed it.
 
     def note_xid(self, xid: int) -> None:

@@ -110,24 +110,27 @@ class History(BaseModel):
 
     @model_validator(mode="after")
     def _has_what_it_names(self, info: ValidationInfo) -> Self:
-        """The context, if any, is the number of datums, which are then read apart."""
+        """With a context, it is only a part of the file."""
+        if not info.context:
+            self.require_named(len(self.datums))
+        return self
+
+    def require_named(self, datums: int) -> set[int]:
+        """The places of the datums that it names, of which there are so many in all."""
         tables = [row.table for row in self.rows]
         tables += [n for each in self.truncates for n in each.tables]
         tables += [n for each in self.tables for n in each.ancestors]
-        datums = info.context or len(self.datums)
-        if max(tables, default=-1) >= len(self.tables) or max(self.named_datums()) >= datums:
-            raise ValueError("it names a table or a datum that it does not have")
-        return self
-
-    def named_datums(self) -> set[int]:
-        return {0}.union(
-            *(row.old + row.new for row in self.rows),
+        places = {0}.union(
+            *[row.old + row.new for row in self.rows],
             (column.missing for each in self.tables for column in each.columns),
             (message.content for message in self.messages),
         )
+        if max(tables, default=-1) >= len(self.tables) or max(places) >= datums:
+            raise ValueError("it names a table or a datum that it does not have")
+        self._require_what_publications_name()
+        return places
 
-    @model_validator(mode="after")
-    def _has_what_its_publications_name(self) -> Self:
+    def _require_what_publications_name(self) -> None:
         listings = [t for each in self.catalogs for p in each.publications for t in p.tables]
         readings = [reading for each in self.situations for reading in each.readings]
         if not (
@@ -136,7 +139,6 @@ class History(BaseModel):
             and all(place < len(self.situations) for _, place in self.published)
         ):
             raise ValueError("it names a filter, a catalog or a situation that it does not have")
-        return self
 
     def add_message(self, lsn: int, prefix: str, content: bytes) -> None:
         self.messages.append(Message(lsn, prefix, len(content), len(self.datums)))

@@ -1,30 +1,61 @@
 """A large contents.json, a stretch of WAL at a time. History.write puts each entry on a line."""
 
+import itertools
 import os
 import re
 from array import array
 from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import cast
+from typing import Any, NamedTuple, cast, get_type_hints
 
 import pydantic
 
-from pgtla.areas.decoding.formats.contents_file import Datum, History
+from pgtla.areas.decoding.formats.contents_file import (
+    Datum,
+    History,
+    Message,
+    Place,
+    RowChange,
+    Truncation,
+)
 from pgtla.capture.manifest import first_problem
 from pgtla.errors import BadInputError
 from pgtla.text_files import MAX_LINE_CHARS
 
 _HEADING = re.compile(rb'(?:\{"format":1,)?"(\w+)":\[\n')
-_BY_LSN = ("rows", "truncates", "messages", "published")  # An entry starts with its LSN.
 _MARK_EVERY = 256
 _SEPARATOR = len(b",\n")
-_DATUMS = pydantic.TypeAdapter(list[Datum])
+
+
+def _reader(kind: Any) -> Callable[[bytes], list[Any]]:
+    """Of entries that are named tuples, which pydantic makes far more slowly than plain ones."""
+    fields = tuple(get_type_hints(kind, include_extras=True).values())
+    plain = pydantic.TypeAdapter(list[tuple[fields]])  # type: ignore[valid-type]
+    kinds = itertools.repeat(kind)
+    return lambda text: list(map(tuple.__new__, kinds, plain.validate_json(b"[%b]" % text)))
+
+
+class _Published(NamedTuple):
+    lsn: int
+    situation: Place
+
+
+_read_datums = _reader(Datum)
+# The lists whose entries start with their LSN.
+_BY_LSN = {
+    "rows": _reader(RowChange),
+    "truncates": _reader(Truncation),
+    "messages": _reader(Message),
+    "published": _reader(_Published),
+}
 
 
 class ContentsPieces:
     def __init__(self, path: Path) -> None:
         """Raises ValueError if the file is not as History.write leaves it."""
         self._path = path
+        self._common: History | None = None  # the lists that every piece has whole
         # By list: the offsets of entries, and last that which another entry would have.
         self._offsets: dict[str, array[int]] = {}
         self._lsns: dict[str, list[int]] = {name: [] for name in _BY_LSN}  # of those entries
@@ -62,25 +93,39 @@ class ContentsPieces:
                 size = max(offsets[stop] - offsets[start] - _SEPARATOR, 0)
                 return os.pread(file.fileno(), size, offsets[start])
 
-            lists = [
-                b'"%b":[%b]' % (name.encode(), entries(name, *self._span(name, first, last)))
-                for name in self._offsets.keys() - {"datums"}
-            ]
             try:
-                count = len(self._offsets["datums"]) - 1
-                history = History.model_validate_json(b"{%b}" % b",".join(lists), context=count)
-                places = history.named_datums()
-                texts = (entries("datums", place, place + 1) for place in places)
-                datums = _DATUMS.validate_json(b"[%b]" % b",".join(texts))
+                if not self._common:
+                    names = self._offsets.keys() - {"datums", *_BY_LSN}
+                    lists = (b'"%b":[%b]' % (n.encode(), entries(n, 0, -1)) for n in names)
+                    text = b"{%b}" % b",".join(lists)
+                    self._common = History.model_validate_json(text, context=True)
+                own = {
+                    name: read(entries(name, *self._span(name, first, last)))
+                    for name, read in _BY_LSN.items()
+                }
+                history = self._common.model_copy(update=own)
+                places = sorted(history.require_named(len(self._offsets["datums"]) - 1))
+                datums = _read_datums(b",".join(entries("datums", *run) for run in _runs(places)))
+                if len(datums) != len(places):
+                    raise ValueError("its datums are not one a line")
                 history.datums = cast(list[Datum], dict(zip(places, datums, strict=True)))
             except pydantic.ValidationError as error:
                 raise BadInputError(f"{self._path}: {first_problem(error)}") from error
-            except ValueError:
-                raise BadInputError(f"{self._path}: its datums are not one a line") from None
+            except ValueError as error:
+                raise BadInputError(f"{self._path}: {error}") from None
         return history
 
     def _span(self, name: str, first: int, last: int) -> tuple[int, int]:
-        if name not in self._lsns:
-            return 0, -1
         lsns = self._lsns[name]
         return max(bisect_left(lsns, first) - 1, 0), bisect_left(lsns, last + 1)
+
+
+def _runs(places: list[int]) -> Iterator[tuple[int, int]]:
+    """The start and the stop of each run of consecutive ones."""
+    start = stop = places[0]
+    for place in places:
+        if place != stop:
+            yield start, stop
+            start = place
+        stop = place + 1
+    yield start, stop

@@ -82,6 +82,7 @@ _DEBUG2_LINES = {
 _TIMES_AND_VIRTUAL_XIDS = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d[.\d]*|\d{10}\.\d{3}\b|\d+/\d+"
 )
+_STARTING = re.compile(rf"starting PostgreSQL ({VERSION_PATTERN})")
 _TWO_LSNS = re.compile(rf"{LSN_PATTERN}\D+{LSN_PATTERN}")
 
 
@@ -155,7 +156,7 @@ def _fill(log: DecodingLog, entries: Iterable[_Entry]) -> None:
     for place, (path, entry, line) in enumerate(entries):
         backend = "".join(_tokens(entry.prefix)[log.column : log.column + 1])
         current = latest.get(backend)
-        if version := re.match(rf"starting PostgreSQL ({VERSION_PATTERN})", entry.message):
+        if not line and (version := _STARTING.match(entry.message)):
             log.version = Line(path, entry.line, "version", {}, version[1])
         if line is None:
             if current and entry.level in ("ERROR", "FATAL") and _ends(current, entry):

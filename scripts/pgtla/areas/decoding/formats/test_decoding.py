@@ -7,6 +7,7 @@ from pgtla.areas.decoding.formats.callbacks import (
     Cell,
     Contents,
     Description,
+    Layout,
     Sent,
     Shape,
     ShownColumn,
@@ -42,9 +43,9 @@ _TABLE_ROW = re.compile(
 _ACTIONS = {"INSERT": "insert", "UPDATE": "update", "DELETE": "delete"}
 _TYPE = r'(?:[^"\[\]]++|"[^"]*"|\[\])++'
 _VALUE = r"(?:B?'[^']*+(?:''[^']*+)*+'|\S*)"
-_COLUMN = re.compile(rf" ({_NAME})\[({_TYPE})\]:{_VALUE}| (new-tuple:)")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _CELL = re.compile(rf" ({_NAME})\[({_TYPE})\]:({_VALUE})| (old-key|new-tuple):| (.+)", re.DOTALL)
+_SPLIT = _CELL.groups + 1  # Splitting a row at its cells gives so many parts for each.
 _TYPE_NAME = re.compile(rf"(?:({_NAME})\.)?(.*?)(\[\])?", re.DOTALL)
 _MESSAGE = re.compile(r".*? prefix: (.*?), sz: (\d{1,10})(?: content:(.*))?", re.DOTALL)
 _QUOTED_GID = re.compile(r"[^']*?(E?)'((?:[^']|'')*)'")
@@ -73,9 +74,11 @@ def read_row(sent: Sent, data: str) -> bool:
             sent.callback = "truncate"
             return True
         sent.callback, sent.action = "change", _ACTIONS[action]
-        shows_all = action != "DELETE" and not data.endswith("(no-tuple-data)")
-        columns = tuple(_COLUMN.findall(data, match.end())) if shows_all else None
-        sent.shape = _shape(table, columns)
+        parts = _CELL.split(data[match.end() :])
+        sent.literals = parts[3::_SPLIT]
+        del parts[3::_SPLIT]
+        sent.layout = _layout(table, action, *parts)
+        sent.shape = sent.layout.shape
         return True
     if match := _OTHER_ROW.match(data):
         last = match.lastindex or 0
@@ -88,10 +91,16 @@ def read_row(sent: Sent, data: str) -> bool:
 
 def read_contents(sent: Sent) -> Contents | None:
     """None if the row carries nothing, as a streamed change does."""
+    if layout := sent.layout:
+        return Contents(
+            relation=layout.relation,
+            marker=layout.marker,
+            old_columns=layout.old_columns,
+            old=tuple(read_cell(sent.literals[n]) for n in layout.old),
+            new=tuple(read_cell(sent.literals[n]) for n in layout.new),
+        )
     if match := _TABLE_ROW.match(sent.data):
         rest = sent.data[match.end() :]
-        if match[2] != "TRUNCATE":
-            return _row_contents(match[1], match[2], rest)
         tables = re.findall(rf"{_NAME}\.{_NAME}", match[1])
         options = _OPTIONS.index(rest) if rest in _OPTIONS else -1
         return Contents(truncated=tuple(_description(t, ()) for t in tables), options=options)
@@ -107,36 +116,44 @@ def read_contents(sent: Sent) -> Contents | None:
     return None
 
 
-def _row_contents(table: str, action: str, text: str) -> Contents:
-    """What cannot be read becomes a column that no table has."""
-    if text == " (no-tuple-data)":
-        return Contents(relation=_description(table, ()))
-    rows: dict[str, list[tuple[str, str, str]]] = {}
+@functools.lru_cache(maxsize=4096)
+def _layout(table: str, action: str, *parts: str | None) -> Layout:
+    """`parts` lack the values. What cannot be read becomes a column that no table has."""
+    names, types, labels, rests = (parts[n :: _SPLIT - 1] for n in range(1, 5))
+    name = ".".join(map(_unquoted, re.findall(_NAME, table)))
+    if rests == ("(no-tuple-data)",) and not parts[0]:
+        return Layout(Shape(name, None), _description(table, ()), "none", (), (), ())
+    rows: dict[str, list[int]] = {}
     row = rows.setdefault("old-key" if action == "DELETE" else "new-tuple", [])
-    for name, type_name, value, label, _ in _CELL.findall(text):
+    shown: list[tuple[str, str]] = []
+    for place, label in enumerate(labels):
         if label:
             row = rows.setdefault(label, [])
+            shown = [] if label == "new-tuple" else shown
         else:
-            row.append((name, type_name, value))
-    old, new = rows.get("old-key", ()), rows.get("new-tuple", ())
-    return Contents(
-        relation=_description(table, tuple([column[:2] for column in new])),
-        marker="key" if "old-key" in rows else "none",
-        old_columns=_description(table, tuple([column[:2] for column in old])).columns,
-        old=tuple([_cell(column[2]) for column in old]),
-        new=tuple([_cell(column[2]) for column in new]),
+            row.append(place)
+            if column := names[place]:
+                shown.append((_unquoted(column), types[place] or ""))
+    old, new = tuple(rows.get("old-key", ())), tuple(rows.get("new-tuple", ()))
+    older, newer = (
+        _description(table, tuple((names[n] or "", types[n] or "") for n in places))
+        for places in (old, new)
     )
+    shows_all = action != "DELETE" and not any("(no-tuple-data)" in (rest or "") for rest in rests)
+    shape = Shape(name, tuple(shown) if shows_all else None)
+    return Layout(shape, newer, "key" if "old-key" in rows else "none", older.columns, old, new)
 
 
-@functools.lru_cache(maxsize=4096)
-def _cell(literal: str) -> Cell:
+def read_cell(literal: str | None) -> Cell:
+    """None stands for what could not be read."""
+    if not literal:
+        return "bare", ""
     if literal.endswith("'") and literal.startswith(("'", "B'")):
         text = literal.removeprefix("B")[1:-1].replace("''", "'")
         return "bits" if literal[0] == "B" else "quoted", text
     return _WORDS.get(literal, ("bare", literal))
 
 
-@functools.lru_cache(maxsize=4096)
 def _description(table: str, columns: tuple[tuple[str, str], ...]) -> Description:
     schema, name = map(_unquoted, re.findall(_NAME, table)[:2]) if table else ("", "")
     shown = (ShownColumn(_unquoted(column), printed=_type_name(kind)) for column, kind in columns)
@@ -147,17 +164,6 @@ def _type_name(text: str) -> TypeName:
     match = _TYPE_NAME.fullmatch(text)
     assert match  # The pattern takes any text.
     return TypeName(_unquoted(match[1] or ""), _unquoted(match[2]), bool(match[3]))
-
-
-@functools.lru_cache(maxsize=4096)
-def _shape(table: str, found: tuple[tuple[str, str, str], ...] | None) -> Shape:
-    name = ".".join(map(_unquoted, re.findall(_NAME, table)))
-    if found is None:
-        return Shape(name, None)
-    columns: list[tuple[str, str]] = []
-    for column, type_name, starts_new_tuple in found:
-        columns = [] if starts_new_tuple else [*columns, (_unquoted(column), type_name)]
-    return Shape(name, tuple(columns))
 
 
 def _unquoted(name: str) -> str:

@@ -4,9 +4,10 @@ A newer server may write a record that this module does not know. It is kept, ma
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 
 from pgtla.postgres.installs import Install
@@ -52,7 +53,7 @@ _UNDECODED = {
 _WITHOUT_CHANGES = ("XLOG", "XLOG2", "Standby")  # They steer the decoder, and carry no data.
 _RMGR = re.compile(r'^PG_RMGR\(\w+,\s*"(\w+)",([^)]*)\)', re.MULTILINE)
 _NUMBER = r"(\d{1,10})"
-_FLAGS = re.compile(r"\bflags:? 0x([0-9A-F]+)")
+_FLAGS = re.compile(r"flags(?<!\wflags):? 0x([0-9A-F]+)")
 _BLOCK = re.compile(rf"blkref #0: rel \d+/{_NUMBER}/{_NUMBER}")
 _TUPLES = re.compile(r"(?:ntuples: )?(\d{1,5})")
 _NEW_CID = re.compile(rf"rel:? \d+/{_NUMBER}/{_NUMBER}.* cmin: {_NUMBER}, cmax: {_NUMBER}")
@@ -109,6 +110,9 @@ class Record:
         return f"{self.label} of xid {self.xid}, {self.path}:{self.line}"
 
 
+_Filler = Callable[[Record, str], None]
+
+
 class _UnknownError(Exception):
     pass
 
@@ -123,18 +127,16 @@ def read_records(
     path: Path, records: Iterable[WalRecord], decoded: Collection[str] | None = None
 ) -> Iterator[Record]:
     """`decoded` is the server's `decoded_rmgrs`, if that is known."""
-    labels: dict[tuple[str, str], tuple[str, str]] = {}
+    known: dict[tuple[str, str], tuple[str, _Filler | None]] = {}
     for line, lsn, _, xid, length, rmgr, kind, text in records:
-        if (rmgr, kind) not in labels:
+        if not (found := known.get((rmgr, kind))):
             name = kind.removesuffix("+INIT")
-            labels[rmgr, kind] = (name, f"{rmgr} {name}")
-        name, label = labels[rmgr, kind]
+            found = known[rmgr, kind] = (f"{rmgr} {name}", _filler(rmgr, name, decoded))
+        label, fill = found
         record = Record(path, line, lsn, length, xid, label)
         try:
-            if rmgr in _NOTED:
-                _fill(record, rmgr, name, text)
-            else:
-                _fill_undescribed(record, rmgr, text, decoded)
+            if fill:
+                fill(record, text)
         except _UnknownError:
             is_of_transaction = xid or rmgr in ("Transaction", "LogicalMessage")
             only_steers = rmgr in _WITHOUT_CHANGES or not is_of_transaction
@@ -154,12 +156,19 @@ def _numbers(match: re.Match[str] | None) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", match[1]))) if match else ()
 
 
-def _fill(record: Record, rmgr: str, name: str, text: str) -> None:
+def _filler(rmgr: str, name: str, decoded: Collection[str] | None) -> _Filler | None:
+    """What reads the description of such a record."""
+    if rmgr not in _NOTED:
+        return partial(_fill_undescribed, rmgr, decoded)
     if rmgr in ("Heap", "Heap2") and name in _HEAP_OPERATIONS:
-        _fill_heap_change(record, name, text)
-    elif rmgr == "Transaction":
-        _fill_transaction(record, name, text)
-    elif record.label == "Heap2 NEW_CID":
+        return partial(_fill_heap_change, name)
+    if rmgr == "Transaction":
+        return partial(_fill_transaction, name)
+    return None if name in _NOTED[rmgr].split() else _fill_other
+
+
+def _fill_other(record: Record, text: str) -> None:
+    if record.label == "Heap2 NEW_CID":
         record.database, record.file, *ids = map(int, _found(_NEW_CID.search(text)).groups())
         record.tid = _found(_TID.search(text))[1]
         record.wording = 0 if text.startswith("rel:") else 15
@@ -178,12 +187,12 @@ def _fill(record: Record, rmgr: str, name: str, text: str) -> None:
         record.operation = _found(re.match(r"(non-)?transactional", text))[0]
     elif record.label in ("XLOG CHECKPOINT_SHUTDOWN", "XLOG END_OF_RECOVERY"):
         record.kind = "serialization_point"
-    elif name not in _NOTED[rmgr].split():
+    else:
         raise _UnknownError
 
 
 def _fill_undescribed(
-    record: Record, rmgr: str, text: str, decoded: Collection[str] | None
+    rmgr: str, decoded: Collection[str] | None, record: Record, text: str
 ) -> None:
     is_extensions = rmgr.startswith("custom")
     if is_extensions or (rmgr not in _UNDECODED if decoded is None else rmgr in decoded):
@@ -194,7 +203,7 @@ def _fill_undescribed(
         record.database, record.file = int(created[1]), int(created[2])
 
 
-def _fill_heap_change(record: Record, name: str, text: str) -> None:
+def _fill_heap_change(name: str, record: Record, text: str) -> None:
     block = _found(_BLOCK.search(text))
     record.database, record.file = int(block[1]), int(block[2])
     record.kind, record.operation = "heap", _HEAP_OPERATIONS[name]
@@ -213,7 +222,7 @@ def _fill_heap_change(record: Record, name: str, text: str) -> None:
         record.operation = "no_logical_delete"
 
 
-def _fill_transaction(record: Record, name: str, text: str) -> None:
+def _fill_transaction(name: str, record: Record, text: str) -> None:
     if name not in _TRANSACTION_RECORDS:
         raise _UnknownError
     if name == "PREPARE":

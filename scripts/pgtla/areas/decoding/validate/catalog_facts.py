@@ -6,45 +6,48 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pgtla.areas.decoding.formats.callbacks import Shape
-from pgtla.areas.decoding.formats.capture_files import ACTIONS, Catalog, Change, Column, Table
+from pgtla.areas.decoding.formats.capture_files import ACTIONS, Change, Column, Table
+from pgtla.areas.decoding.validate.catalog_index import CatalogIndex, Numbered
 from pgtla.areas.decoding.validate.input_files import Piece
 from pgtla.areas.decoding.validate.transactions import Transactions
-from pgtla.postgres.lsn import parse_lsn
 from pgtla.postgres.releases import Release
 
 _NO_VERSION = {"n": -1, "value": -1}
 
 
 class Facts:
-    """Numbers the relations, files and shapes. A shape is a table's name and columns."""
+    """Those that matter to the records at hand, which are between the LSNs of `span`."""
 
     def __init__(
-        self, catalog: Catalog | None, transactions: Transactions, piece: Piece, release: Release
+        self,
+        index: CatalogIndex,
+        transactions: Transactions,
+        piece: Piece,
+        span: range,
+        release: Release,
     ) -> None:
         self._may_hide_virtual = release.may_have("virtual-columns-unprinted")
-        changes = catalog.changes if catalog else None
-        self.are_known = changes is not None
-        self.changes = sorted(changes or [], key=lambda change: parse_lsn(change.lsn))
-        self._types = catalog.types if catalog else {}
+        self.are_known = index.catalog.changes is not None
+        self._types, self.tables, self._named = index.catalog.types, index.tables, index.named
         self._transactions, self._xids = transactions, piece.xids
+
+        def exists(history: list[Numbered]) -> bool:
+            _, lsn, shape, change = history[-1]
+            is_over = not shape and lsn < span.start and change.xid in piece.committed
+            is_over = is_over and change.xid not in transactions.committed
+            return history[0].lsn < span.stop and not is_over
+
+        # The first piece has them all, because it settles what the publications cover.
+        histories = filter(exists if piece.is_resumed else None, index.histories.values())
+        self._numbered = sorted(itertools.chain(*histories))
+        self.changes = [each.change for each in self._numbered]
         writers = {change.xid for change in self.changes}
-        self._committed = (writers & transactions.committed) | piece.committed
-        self._aborted = (writers & transactions.aborted) | piece.aborted
-        self.relations: dict[int, int] = {}  # by OID; those with facts come first
-        self.tables: list[Table] = []  # shape n is tables[n - 1]
-        self._shapes: dict[tuple[str, object], int] = {}
-        self._named: defaultdict[str, set[int]] = defaultdict(set)
+        self._committed = writers & (transactions.committed | piece.committed)
+        self._aborted = writers & (transactions.aborted | piece.aborted)
+        self.relations = dict(index.relations)  # by OID; those with facts come first
         self._fitting: dict[Shape, set[int]] = {}
-        for change in self.changes:
-            self.relation(change.relation)
-            if table := change.table:
-                if (table.name, table.columns) not in self._shapes:
-                    self.tables.append(table)
-                n = self._shapes.setdefault((table.name, table.columns), len(self.tables))
-                self._named[f"{table.namespace}.{table.name}"].add(n)
         tables = ((change.relation, change.table) for change in self.changes)
         self._partitions = {oid for oid, table in tables if table and table.role == "partition"}
-        self._listed = len(self.relations)
 
     def relation(self, oid: int) -> int:
         return self.relations.setdefault(oid, len(self.relations) + 1)
@@ -124,10 +127,9 @@ class Facts:
     ) -> Iterator[tuple[Change, dict[str, Any]]]:
         """Each new version of an aspect. Without publications, every table is sent."""
         latest: dict[tuple[str, int], tuple[Any, int]] = {}
-        for n, change in enumerate(self.changes, 1):
+        for n, _, shape, change in self._numbered:
             versions = {"shape": _NO_VERSION}
             if table := change.table:
-                shape = self._shapes[table.name, table.columns]
                 versions["shape"] = {"n": shape, "value": self.file(table.relfilenumber)}
             if publications is not None:
                 is_published = bool(self._actions(change, publications))
@@ -141,20 +143,18 @@ class Facts:
                     yield change, {"aspect": aspect, "rel": rel, "version": version}
 
     def server(self, publications: frozenset[str] | None, with_facts: bool) -> dict[str, Any]:
-        """For DecoderState's Server, with the `origins` that Contract's ledger starts from."""
-        count = self._listed if with_facts else 0
-        sizes = {"shape": count, "publication": 0 if publications is None else count, "setting": 0}
-        catalog: dict[str, list[list[Any]]] = {a: [[] for _ in range(n)] for a, n in sizes.items()}
+        """For DecoderState's Server."""
+        catalog: dict[str, dict[int, list[Any]]] = {"shape": {}, "publication": {}, "setting": {}}
         for change, write in self.writes(publications) if with_facts else ():
             xmin, cmin = self._xids.number(change.xid), change.command
             row = {"version": write["version"], "xmin": xmin, "cmin": cmin, "xmax": 0, "cmax": 0}
-            catalog[write["aspect"]][write["rel"] - 1].append(row)
+            catalog[write["aspect"]].setdefault(write["rel"], []).append(row)
         # A scan takes the first tuple that it can see, so the newest first need no xmax.
-        for chain in itertools.chain(*catalog.values()):
-            chain.reverse()
         return {
-            "catalog": catalog,
-            "origins": {a: [[{"version": _NO_VERSION}]] * n for a, n in sizes.items()},
+            "catalog": {
+                aspect: {"#map": [[rel, chain[::-1]] for rel, chain in chains.items()]}
+                for aspect, chains in catalog.items()
+            },
             "committed": set(map(self._xids.number, self._committed)),
             "aborted": set(map(self._xids.number, self._transactions.aborted)),
         }

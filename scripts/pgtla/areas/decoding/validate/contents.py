@@ -4,11 +4,18 @@ import itertools
 import json
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from pgtla.areas.decoding.formats import test_decoding
-from pgtla.areas.decoding.formats.callbacks import Cell, Contents, Description, Sent, ShownColumn
+from pgtla.areas.decoding.formats.callbacks import (
+    Cell,
+    Contents,
+    Description,
+    Layout,
+    Sent,
+    ShownColumn,
+)
 from pgtla.areas.decoding.formats.contents_file import (
     History,
     Relation,
@@ -35,6 +42,8 @@ _NO_ROWS = "row values: they need a capture's contents.json"
 _NOT_AS_SENT = "the contents of {} changes that were not saved as they were sent; use psql --csv"
 _UNDONE = "the contents of {} rolled-back changes of transactions with DDL"
 
+_Group = list[tuple[int, str]]  # Each row's index, and its line of the table.
+
 
 class _About(NamedTuple):
     """A table, and how the output describes it."""
@@ -53,6 +62,42 @@ class Compared(NamedTuple):
     record: Record
 
 
+K = TypeVar("K")
+
+
+class _Encodings(dict[K, str]):
+    """Each is made when it is first asked for."""
+
+    def __init__(self, encode: Callable[[K], str]) -> None:
+        self._encode = encode
+
+    def __missing__(self, key: K) -> str:
+        self[key] = text = self._encode(key)
+        return text
+
+
+class _Values:
+    """As the table of rows holds them."""
+
+    def __init__(self, history: History, words: defaultdict[str, int]) -> None:
+        self._datums, self._words = history.datums, words
+        self.unknown: set[int] = set()  # the datums so far that could not be printed
+
+    def datum(self, place: int) -> str:
+        (form, texts, binary), words = self._datums[place], self._words
+        if place and not texts:
+            self.unknown.add(place)
+        shown = words[texts[0]] if len(texts) == 1 else ",".join(str(words[text]) for text in texts)
+        digits = 0 if binary is None else words[binary]
+        return f'{{"id":{place},"form":"{form}","texts":{{"#set":[{shown}]}},"binary":{digits}}}'
+
+    def cell(self, cell: Cell) -> str:
+        return f'["{cell[0]}",{self._words[brief(cell[1])]}]'
+
+    def literal(self, literal: str) -> str:
+        return self.cell(test_decoding.read_cell(literal))
+
+
 class ContentsInput:
     def __init__(self, trace: Trace) -> None:
         self.history = history = trace.evidence.history or _printed_history(trace.records)
@@ -65,10 +110,12 @@ class ContentsInput:
         self._trace = trace
         self._followed = {each.relation for each in trace.facts.changes}  # no partitioned table
         self._words: defaultdict[str, int] = defaultdict(itertools.count(1).__next__)
-        self._datums: dict[int, str] = {}
-        self._encoded_cells: dict[Cell, str] = {}
-        self._unknown: set[int] = set()  # those of `_datums` that could not be printed
-        self._groups: defaultdict[_About, list[tuple[int, str]]] = defaultdict(list)
+        self._values = values = _Values(history, self._words)
+        self._datum_text = _Encodings(values.datum).__getitem__
+        self._cell_text = _Encodings(values.cell).__getitem__
+        self._literal_text = _Encodings(values.literal).__getitem__
+        self._groups: defaultdict[_About, _Group] = defaultdict(list)
+        self._usual_groups: dict[tuple[int, ...], _Group] = {}
         self._items: list[dict[str, Any]] = []
         self._left_out: Counter[str] = Counter()
         self._rename_lsns = [rename.lsn for rename in history.renames]
@@ -79,15 +126,40 @@ class ContentsInput:
             self._trace.note(_NO_ROWS)
         for plan in plans:
             skipped = _CARRYING_NOTHING if has_rows else {*_CARRYING_NOTHING, "change"}
-            out = (sent for sent in plan.out if sent.callback not in skipped)
-            for index, rows in itertools.groupby(out, self._record_of):
+            out = [sent for sent in plan.out if sent.callback not in skipped]
+            for index, group in itertools.groupby(out, self._record_of):
                 if index is not None:
-                    self._add(plan, self._trace.records[index], list(rows))
+                    record, rows = self._trace.records[index], list(group)
+                    if len(rows) > 1 or not self._adds_usual(plan, record, rows[0]):
+                        self._add(plan, record, rows)
         for note, count in self._left_out.items():
             self._trace.note(note.format(count))
         lines = tables.add_encoded(line for group in self._groups.values() for _, line in group)
         items = tables.add([*self._group_items(), *self._items])
         return {"check": "contents", "first": True, "items": items, "rows": lines}
+
+    def _adds_usual(self, plan: PassPlan, record: Record, sent: Sent) -> bool:
+        """What `_add` does, but faster, for a capture's change that is its record's only one."""
+        shown, written = sent.layout or sent.contents, self.rows.get(record.lsn, ())
+        if not (shown and len(written) == 1 and sent.callback == "change" and plan.source.call):
+            return False
+        if self._rename_lsns or record.xid in self._trace.transactions.aborted:
+            return False
+        if isinstance(shown, Layout):
+            cells = list(map(self._literal_text, sent.literals)).__getitem__
+            old, new = map(cells, shown.old), map(cells, shown.new)
+        elif shown.before:
+            return False
+        else:
+            old, new = map(self._cell_text, shown.old), map(self._cell_text, shown.new)
+        self.compared.append(at := tuple.__new__(Compared, (plan, sent, record)))
+        table = written[0].table
+        key = id(plan), table, id(shown.relation), id(shown.old_columns), sent.action == "delete"
+        if (group := self._usual_groups.get(key)) is None:
+            about = self._about(at, table, shown.relation, shown.old_columns)
+            group = self._usual_groups[key] = self._groups[about]
+        group.append(self._line(sent.action, shown.marker, old, new, written))
+        return True
 
     def _record_of(self, sent: Sent) -> int | None:
         if sent.callback == "begin":  # That of a prepared transaction has a GID.
@@ -137,23 +209,35 @@ class ContentsInput:
 
     def _row(self, at: Compared, contents: Contents, changes: Sequence[RowChange]) -> None:
         self.compared.append(at)
-        index, change = len(self.compared), changes[0]
+        change = changes[0]
         about = self._about(at, change.table, contents.relation, contents.old_columns)
-        written = ",".join(map(self._change, changes))
-        if self._unknown and not self._unknown.isdisjoint(change.old + change.new):
-            self._left_out[_UNPRINTED] += 1
-        line = (
-            f'{{"index":{index},"action":"{at.sent.action}","marker":"{contents.marker}",'
-            f'"old":[{self._cells(contents.old)}],"new":[{self._cells(contents.new)}],'
-            f'"changes":[{written}]}}'
-        )
-        self._groups[about].append((index, line))
+        old, new = map(self._cell_text, contents.old), map(self._cell_text, contents.new)
+        self._groups[about].append(self._line(at.sent.action, contents.marker, old, new, changes))
         if not contents.before:
             return
         relations = [s for s in contents.before if s.contents and s.contents.relation]
         own = self.history.tables[change.table]
         if len(relations) > 1 and self.target(change.table, about.shown) is not own:
             self._partition(at._replace(sent=relations[-1]), about)
+
+    def _line(
+        self,
+        action: str,
+        marker: str,
+        old: Iterable[str],
+        new: Iterable[str],
+        changes: Sequence[RowChange],
+    ) -> tuple[int, str]:
+        """For the row that was compared last."""
+        index, written = len(self.compared), ",".join(map(self._change, changes))
+        if (unknown := self._values.unknown) and not unknown.isdisjoint(
+            changes[0].old + changes[0].new
+        ):
+            self._left_out[_UNPRINTED] += 1
+        return index, (
+            f'{{"index":{index},"action":"{action}","marker":"{marker}",'
+            f'"old":[{",".join(old)}],"new":[{",".join(new)}],"changes":[{written}]}}'
+        )
 
     def _partition(self, at: Compared, about: _About) -> None:
         """Its own Relation message follows that of the ancestor that its rows go as."""
@@ -298,29 +382,12 @@ class ContentsInput:
         return {"schema": schema, "name": self._words[name.name], "is_array": name.is_array}
 
     def _datum(self, place: int) -> Any:
-        return json.loads(self._encode_datum(place))
+        return json.loads(self._datum_text(place))
 
     def _change(self, change: RowChange) -> str:
-        known = self._datums.get
-        old = ",".join([known(place) or self._encode_datum(place) for place in change.old])
-        new = ",".join([known(place) or self._encode_datum(place) for place in change.new])
-        return f'{{"action":"{change.action}","old":[{old}],"new":[{new}]}}'
-
-    def _encode_datum(self, place: int) -> str:
-        form, texts, binary = self.history.datums[place]
-        if place and not texts:
-            self._unknown.add(place)
-        words = ",".join([str(self._words[text]) for text in texts])
-        digits = 0 if binary is None else self._words[binary]
-        text = f'{{"id":{place},"form":"{form}","texts":{{"#set":[{words}]}},"binary":{digits}}}'
-        return self._datums.setdefault(place, text)
-
-    def _cells(self, cells: Iterable[Cell]) -> str:
-        known = self._encoded_cells.get
-        return ",".join([known(cell) or self._encode_cell(cell) for cell in cells])
-
-    def _encode_cell(self, cell: Cell) -> str:
-        return self._encoded_cells.setdefault(cell, f'["{cell[0]}",{self._words[brief(cell[1])]}]')
+        _, action, _, old, new = change
+        older, newer = ",".join(map(self._datum_text, old)), ",".join(map(self._datum_text, new))
+        return f'{{"action":"{action}","old":[{older}],"new":[{newer}]}}'
 
 
 def _printed_history(records: Iterable[Record]) -> History:

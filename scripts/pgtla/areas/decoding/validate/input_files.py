@@ -28,6 +28,7 @@ from pgtla.areas.decoding.formats.receiver_files import (
 from pgtla.areas.decoding.formats.saved_output import LIKE_A_ROW, is_output_line, read_output
 from pgtla.areas.decoding.formats.subscriber_file import SUBSCRIBER_LOG_NAME, SUBSCRIBER_NAME
 from pgtla.areas.decoding.formats.wal_records import Record, decoded_rmgrs, read_records
+from pgtla.areas.decoding.validate.catalog_index import CatalogIndex
 from pgtla.areas.decoding.validate.numbering import Xids
 from pgtla.capture.manifest import read_json, read_manifest
 from pgtla.errors import BadInputError
@@ -86,6 +87,7 @@ class Evidence:
     log: DecodingLog | None = None
     results: list[Result] = field(default_factory=list)
     catalog: Catalog | None = None
+    catalog_index: CatalogIndex | None = None  # if pieces share it
     history: History | None = None
     manifest: DecodingManifest | None = None
     release: Release = field(init=False)

@@ -15,6 +15,7 @@ from pgtla.areas.decoding.formats.contents_pieces import ContentsPieces
 from pgtla.areas.decoding.formats.receiver_files import binary_rows
 from pgtla.areas.decoding.formats.saved_output import saved_rows
 from pgtla.areas.decoding.formats.wal_records import Record
+from pgtla.areas.decoding.validate.catalog_index import CatalogIndex
 from pgtla.areas.decoding.validate.cutting import Cutter, Stretch
 from pgtla.areas.decoding.validate.input_files import (
     Evidence,
@@ -81,6 +82,7 @@ class LongRun:
         except ValueError:
             require(False, "contents.json as it was written")
         common.catalog = read_json(found["catalog"][0], Catalog) if found["catalog"] else None
+        common.catalog_index = CatalogIndex(common.catalog)
         changes = common.catalog.changes if common.catalog else None
         self._cutter = Cutter({change.xid for change in changes or ()})
         self._result: Result | None = None

@@ -1,5 +1,6 @@
 """Real LSNs and xids do not fit TLC's integers. These keep their order and adjacency."""
 
+import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
@@ -20,6 +21,8 @@ class Lsns:
         self._records, self._earlier = records, earlier
         self._starts = [record.lsn for record in records]
         self.first, self.last = self._starts[0], self._starts[-1]
+        # Of the record that starts at an LSN.
+        self.index_at = dict(zip(self._starts, itertools.count())).get
         self.wal_end = self.real_end(len(records) - 1)
 
     def start(self, index: int) -> int:
@@ -41,13 +44,8 @@ class Lsns:
         following = self._starts[index + 1]
         return end if end % _PAGE == 0 and following - end in (24, 40) else following
 
-    def index_at(self, lsn: int) -> int | None:
-        """Of the record that starts there."""
-        index = bisect_right(self._starts, lsn) - 1
-        return index if index >= 0 and self._starts[index] == lsn else None
-
     def index_ending_at(self, lsn: int) -> int | None:
-        index = self.index_from(lsn) - 1
+        index = (self.index_at(lsn) or self.index_from(lsn)) - 1
         return index if index >= 0 and self.real_end(index) == lsn else None
 
     def index_from(self, lsn: int) -> int:

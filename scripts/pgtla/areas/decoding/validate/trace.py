@@ -6,10 +6,10 @@ from pgtla.areas.decoding.formats.callbacks import Result, Sent
 from pgtla.areas.decoding.formats.decoding_log import Line
 from pgtla.areas.decoding.formats.wal_records import Record, Unknown
 from pgtla.areas.decoding.validate.catalog_facts import Facts
+from pgtla.areas.decoding.validate.catalog_index import CatalogIndex
 from pgtla.areas.decoding.validate.input_files import Evidence, Piece
 from pgtla.areas.decoding.validate.numbering import Lsns, Xids
 from pgtla.areas.decoding.validate.transactions import Transactions
-from pgtla.postgres.lsn import parse_lsn
 from pgtla.text_files import bad_line
 
 ROWS = ("change", "truncate", "message")
@@ -26,19 +26,18 @@ class Trace:
         self.notes = evidence.notes
         self.piece = piece = evidence.piece or Piece(0, 0, len(self.records), Xids(self.records))
         self.lsns, self.xids = Lsns(self.records, piece.earlier), piece.xids
-        sources = evidence.catalog.messages | evidence.catalog.commits if evidence.catalog else {}
-        for lsn, source in sources.items():
-            if (index := self.lsns.index_at(parse_lsn(lsn))) is not None:
-                record = self.records[index]
+        index = evidence.catalog_index or CatalogIndex(evidence.catalog)
+        for lsn, source in index.sources.items():
+            if (place := self.lsns.index_at(lsn)) is not None:
+                record = self.records[place]
                 record.database, record.has_origin = source.database, source.has_origin
-        self.origins: dict[int, int] | None = None  # by LSN, if those of changes are known too
-        if evidence.catalog and evidence.catalog.origins is not None:
-            self.origins = {parse_lsn(lsn): n for lsn, n in evidence.catalog.origins.items()}
-            for record in self.records if self.origins else ():
+        self.origins = index.origins
+        if self.origins:
+            for record in self.records:
                 record.has_origin = record.lsn in self.origins
-        parents = evidence.catalog.parents if evidence.catalog else None
-        self.transactions = Transactions(self.records, self.xids, parents)
-        self.facts = Facts(evidence.catalog, self.transactions, piece, evidence.release)
+        self.transactions = Transactions(self.records, self.xids, index.catalog.parents)
+        span = range(self.lsns.first, self.lsns.last + 1)
+        self.facts = Facts(index, self.transactions, piece, span, evidence.release)
         self.early_messages = self._move_messages_to_their_ends()
 
     def _move_messages_to_their_ends(self) -> list[tuple[Result, Sent]]:
@@ -58,7 +57,7 @@ class Trace:
 
     @property
     def is_opaque(self) -> bool:
-        return any(record.unknown is Unknown.ANYTHING for record in self.records)
+        return Unknown.ANYTHING in {record.unknown for record in self.records}
 
     def has_origin(self, record: Record) -> bool:
         """pg_waldump does not print a change's origin. It is then taken to be its commit's."""
