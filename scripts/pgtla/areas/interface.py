@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from threading import Event
 
     from pgtla.capture.interface import CaptureRequest
-    from pgtla.hunt.interface import Aim, Breeder, Hunter, Schedule
+    from pgtla.hunt.interface import Aim, Breeder, Disturber, Hunter, Schedule
     from pgtla.timelines.model import Timeline
     from pgtla.tla.counterexamples import Counterexample
     from pgtla.validate.interface import ValidateRequest, Validation
@@ -69,6 +69,10 @@ class ServerArea(Area, ABC):
 
     def breeder(self) -> "Breeder[Any] | None":
         """With one, a review also runs variations of the schedules that come near to the patch."""
+        return None
+
+    def disturber(self) -> "Disturber[Any] | None":
+        """With one, a review also disturbs the server at the changed lines. Not if `runs_apart`."""
         return None
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """Whose fault it is, the patch's or the base's, and the smallest schedule that shows it."""
 
+import sys
 import threading
 import time
 from collections import Counter
@@ -10,7 +11,8 @@ from enum import StrEnum
 
 from pgtla.areas import find_server_area
 from pgtla.errors import NoVerdictError
-from pgtla.hunt.interface import CannotForceError, Fault, Schedule
+from pgtla.hunt.disturbing import Disturbing, Side, UnmatchedError
+from pgtla.hunt.interface import CannotForceError, Disturbance, Fault, Schedule
 from pgtla.hunt.runner_process import RunnerProcess
 from pgtla.hunt.schedule_runner import HANG, NO_CRASH, SERVER, ScheduleRunner
 from pgtla.postgres.installs import Install
@@ -91,6 +93,15 @@ def _ample(right: Runner, schedule: Schedule) -> float:
     return 1 + 10 * (time.monotonic() - start)
 
 
+def _disturbing(
+    area: str, patched: Runner, near: Watchlist | None, base: Runner, near_base: Watchlist | None
+) -> Disturbing | None:
+    if not (near and near_base and (disturber := find_server_area(area).disturber())):
+        return None
+    assert isinstance(patched, ScheduleRunner) and isinstance(base, ScheduleRunner)
+    return Disturbing(disturber, Side(patched, near.lines), Side(base, near_base.lines))
+
+
 class Comparison:
     """One thread's patched and base servers for an area. They start when first needed."""
 
@@ -109,6 +120,8 @@ class Comparison:
         self._name, self._area, self._stop = area, find_server_area(area).hunter(), stop
         self._patched = runner(self._area, patched, stop, counts, base, watchlist)
         self._base = runner(self._area, base, stop, base_counts, base, base_watchlist)
+        self._disturbing = _disturbing(area, self._patched, watchlist, self._base, base_watchlist)
+        self._seconds = 0.0  # that the patched server took for the last schedule
         self._is_faulty = False
         self._replays: Counter[str] = Counter()  # by kind of fault; each takes long
         self._fixed: set[str] = set()  # the kinds that new servers have shown to be fixed
@@ -136,8 +149,10 @@ class Comparison:
 
         Raises CannotForceError or OneSidedError for a schedule that did not go as it is written.
         """
-        earlier = list(self._patched.history)
-        if faults := self._on_patched(schedule):
+        earlier, start = list(self._patched.history), time.monotonic()
+        faults = self._on_patched(schedule)
+        self._seconds = time.monotonic() - start
+        if faults:
             try:
                 found = self._attributed(schedule, faults, is_wanted)
             except CannotForceError as error:
@@ -152,6 +167,50 @@ class Comparison:
         if found.origin is Origin.UNREPEATED and self._base_has_it_after(earlier, found, is_wanted):
             return replace(found, origin=Origin.ALREADY_THERE)
         return found
+
+    def disturb(
+        self, passed: Schedule, is_wanted: _Wanted = _always
+    ) -> Iterator[Disturbance | Finding | OneSidedError]:
+        """What comes of each disturbed variation of the schedule that has just been examined.
+
+        One that the base fails too, or that fails only at times, says nothing of the patch.
+        """
+        if not self._disturbing:
+            return
+        seed = self._area.scenario(passed)
+        for schedule, faults in self._disturbing.trials(
+            passed, self._seconds, self.footprint, seed
+        ):
+            try:
+                if not faults:
+                    yield from filter(None, [self._disturbing.disturbance(schedule)])
+                elif found := self._if_own(schedule, faults, is_wanted, is_thorough=True):
+                    yield found
+            except OneSidedError as error:
+                yield error
+            self._patched.history.clear()  # The next drawn schedule gets other servers.
+
+    def _if_own(
+        self,
+        schedule: Schedule,
+        faults: Sequence[Fault],
+        is_wanted: _Wanted = _always,
+        is_thorough: bool = False,
+    ) -> Finding | None:
+        assert self._disturbing
+        fault, runs = faults[0], _runs(sys.maxsize, is_wanted)
+        if disturbance := self._disturbing.disturbance(schedule):
+            fault = replace(fault, place=f"{fault.place}, when {disturbance}")
+        try:
+            is_own = self._disturbing.is_introduced(
+                schedule, fault, lambda: next(runs), is_thorough
+            )
+        except UnmatchedError:
+            if not is_thorough:
+                return None
+            reason = f"{fault.kind} ({fault.place}), and the base has no such place"
+            raise OneSidedError(reason) from None
+        return Finding(self._name, Origin.INTRODUCED, fault, schedule) if is_own else None
 
     def _on_patched(self, schedule: Schedule) -> Sequence[Fault]:
         for _ in range(_REPEATS):
@@ -231,7 +290,10 @@ class Comparison:
         """A simpler schedule can also settle what was open: the base may survive it."""
         origins = {finding.origin, *[Origin.INTRODUCED] * finding.origin.is_open}
         wrong, _ = self._sides(finding)
+        judge: Callable[[Schedule, Sequence[Fault]], Finding | None]
         judge = self._if_fixed if wrong is self._base else self._attributed
+        if self._disturbing and self._disturbing.disturbance(finding.schedule):
+            judge = self._if_own
         for schedule in self._area.simpler(finding.schedule, finding.fault, self._stop):
             if schedule.size < finding.schedule.size:
                 with suppress(CannotForceError):

@@ -4,11 +4,12 @@ import random
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from pgtla.claims.schema import Reproducing
 from pgtla.errors import NoVerdictError
 from pgtla.postgres.clusters import Sandbox
+from pgtla.postgres.holds import Point
 from pgtla.postgres.installs import Install
 from pgtla.tla.counterexamples import Counterexample
 
@@ -59,7 +60,67 @@ class CannotForceError(NoVerdictError):
         return cls(f'SQL cannot force step {number}, "{step}": {reason}')
 
 
+DisturbanceKind = Literal["hold", "crash", "power loss", "cancel", "terminate", "failure"]
+
+_DISTURBANCES = {
+    "hold": "a process is held",
+    "crash": "the server crashes",
+    "power loss": "the power fails",
+    "cancel": "a statement is canceled",
+    "terminate": "a session is terminated",
+}
+
+
+class Disturbance(NamedTuple):
+    """What was done to the patched server, and where."""
+
+    kind: DisturbanceKind
+    file: str  # without its folder
+    function: str
+    line: int  # or 0, for a system call that is made within the function
+    failure: str = ""  # which one fails, and how
+
+    def __str__(self) -> str:
+        if self.failure:
+            return f"{self.failure} within {self.function}"
+        return f"{_DISTURBANCES[self.kind]} at {self.file}:{self.line}, in {self.function}"
+
+
+class Passage(NamedTuple):
+    """An operation has come to a line or made a system call, as often as the point's `nth` says."""
+
+    number: int  # among the schedule's operations
+    operation: str
+    point: Point
+
+
 S = TypeVar("S", bound=Schedule)
+
+
+class Disturber(Protocol[S]):
+    """An area's module `hunt.disturber`. Its runner has the `passages` of the last schedule."""
+
+    def surveyed(self, schedule: S, functions: Sequence[str]) -> S:
+        """The same operations without holds, noting their passages through the functions."""
+
+    def kinds(self, schedule: S, passage: Passage) -> Sequence[DisturbanceKind]:
+        """What can really happen there."""
+
+    def disturbed(
+        self,
+        schedule: S,
+        passage: Passage,
+        kind: DisturbanceKind,
+        others: Sequence[Passage],
+        dice: random.Random,
+    ) -> S:
+        """A variation of a schedule that `surveyed` has given."""
+
+    def disturbance(self, schedule: S) -> tuple[DisturbanceKind, Passage] | None:
+        """The one that it has, if any."""
+
+    def moved(self, schedule: S, point: Point) -> S:
+        """With its disturbance at another place."""
 
 
 class Breeder(Protocol[S]):

@@ -20,7 +20,7 @@ from pgtla.engines.tlc.evaluate import one_jvm
 from pgtla.errors import BadInputError, PgtlaError
 from pgtla.hunt.breeding import Entry, Population, with_offspring
 from pgtla.hunt.comparison import Comparison, Finding, Key, NeedlessError, OneSidedError, Origin
-from pgtla.hunt.interface import Aim, CannotForceError, Hunter, Schedule
+from pgtla.hunt.interface import Aim, CannotForceError, Disturbance, Hunter, Schedule
 from pgtla.hunt.known_run import KnownRun
 from pgtla.hunt.review_result import Request, Review, Tally
 from pgtla.hunt.runner_process import RunnerProcess
@@ -246,6 +246,7 @@ class _Hunt:
                     continue
                 if not finding:
                     batch.population.add(entry, comparison.footprint)
+                    finding = self._disturb(comparison, schedule, area)
                 with self._lock:
                     self._spent[area] += self.elapsed - since
                     since = self.elapsed
@@ -264,6 +265,19 @@ class _Hunt:
         except PgtlaError as error:
             tally.problem = str(error)
             tally.is_skipped = isinstance(error, BadInputError) and not tally.schedules
+
+    def _disturb(self, comparison: Comparison, passed: Schedule, area: str) -> Finding | None:
+        tally = self.review.tallies[area]
+        for outcome in comparison.disturb(passed, self._wants_findings):
+            if isinstance(outcome, Finding):
+                return outcome
+            if isinstance(outcome, Disturbance):
+                tally.disturbed.add(outcome)
+            else:
+                tally.doubt = tally.doubt or str(outcome)
+            if not self._goes_on(area):
+                break
+        return None
 
     def _note(self, finding: Finding, tally: Tally) -> None:
         if finding.origin is Origin.ALREADY_THERE:

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 from pgtla.claims.schema import Claim
 from pgtla.errors import ExitCode
 from pgtla.hunt.comparison import Finding, Key, Origin
-from pgtla.hunt.interface import Fault
+from pgtla.hunt.interface import Disturbance, Fault
 from pgtla.hunt.known_faults import KnownFault
 from pgtla.patches.changed_code import ChangedCode
 from pgtla.patches.coverage import Coverage
@@ -102,6 +102,7 @@ class Tally:
     is_skipped: bool = False  # It does not apply to the release.
     not_run: Counter[str] = field(default_factory=Counter)  # besides `schedules`, by the reason
     doubt: str = ""  # the first of those reasons that the patch gives
+    disturbed: set[Disturbance] = field(default_factory=set)  # The patched server has borne these.
 
 
 @dataclass

@@ -11,7 +11,7 @@ import psycopg
 
 from pgtla.errors import PgtlaError
 from pgtla.hunt.crashes import CrashLog, crash_kind, crash_lines
-from pgtla.hunt.interface import CannotForceError, Fault, Hunter, Schedule
+from pgtla.hunt.interface import CannotForceError, Fault, Hunter, Passage, Schedule
 from pgtla.postgres.clusters import Sandbox, sandbox
 from pgtla.postgres.installs import Install
 from pgtla.postgres.source.footprints import Branch, Footprints, Watchlist
@@ -40,10 +40,11 @@ class ScheduleRunner:
         unpatched: Install | None = None,
         watchlist: Watchlist | None = None,
     ) -> None:
-        self._area, self._install, self._stop, self._counts = area, install, stop, counts
+        self._area, self.install, self._stop, self._counts = area, install, stop, counts
         self._unpatched, self._watchlist = unpatched, watchlist
         self._footprints: Footprints | None = None
         self.footprint: Mapping[Branch, float] = {}  # of the last schedule that ran to its end
+        self.passages: Sequence[Passage] = ()  # of the last schedule, if it was surveyed
         self.patience = area.HANG_SECONDS
         self.history: deque[Schedule] = deque(maxlen=_REMEMBERED)  # what its servers have run
         self._cleanup = ExitStack()
@@ -61,8 +62,11 @@ class ScheduleRunner:
                     self._ready = box, self._area.runner(box)
                 self._take_footprint()  # That of the setup is no schedule's.
             self.history.append(schedule)
-            with self._watched(self.patience):
-                faults = self._ready[1](schedule)
+            try:
+                with self._watched(self.patience):
+                    faults = self._ready[1](schedule)
+            finally:
+                self.passages = getattr(self._ready[1], "passages", ())
             self._take_footprint()
             if not self._hung:
                 return self._with_unnoticed_crash(faults)
@@ -90,7 +94,7 @@ class ScheduleRunner:
         self._ready, self._hung = None, False
 
     def _new_sandbox(self) -> Sandbox:
-        new = sandbox(self._install, _SANDBOX_SECONDS, self._area.PREFERS_MEMORY)
+        new = sandbox(self.install, _SANDBOX_SECONDS, self._area.PREFERS_MEMORY)
         box = self._cleanup.enter_context(new)
         self._crashes = CrashLog(box)
         box.unpatched = self._unpatched

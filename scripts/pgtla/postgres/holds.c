@@ -5,6 +5,9 @@
  *
  * The process then plants breakpoints in its own copy of the code.  So no
  * other process is slowed, and nothing needs the right to trace.
+ *
+ * With the order it takes the slot's probes from $PGTLA_SURVEYS, if there are
+ * any.  It counts how often it passes each of them, and is not held there.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -21,6 +24,8 @@
 
 #define SLOTS 64
 #define PARTS 128				/* Each file has its own copy of an inline function. */
+#define PROBES 4096
+#define MOST_PASSES 12			/* A probe is then taken away. */
 #define INT3 0xCC
 #define TRAP_FLAG 0x100
 
@@ -42,12 +47,31 @@ typedef struct
 	char		argument[128];	/* what the first argument must be, if anything */
 } Order;
 
+/* A line of a function, or a function of libc that is called within it. */
+typedef struct
+{
+	long		start, size;	/* of the function */
+	long		line;			/* its offset, or 0 */
+	char		imported[16];
+	long		passes, rank;	/* The first probe that was passed has rank 1. */
+} Probe;
+
+typedef struct
+{
+	long		count;
+	Probe		probes[PROBES];
+} Survey;
+
 static volatile Order *slots, *slot;
+static Survey *surveys;
+static Probe *probes;			/* this process's */
+static long probed[PROBES];		/* their addresses */
+static long probe_count, last_rank, load_bias;
 static Order order;				/* this process's, with real addresses */
 static struct
 {
 	unsigned char *at, original;
-}			planted[PARTS];
+}			planted[PARTS + PROBES];
 static int	planted_count;
 static long return_address, return_sp;	/* of the call whose end is awaited */
 
@@ -91,6 +115,9 @@ plant_all(greg_t *registers)
 		for (Part *part = order.called; part->size; part++)
 			if (part->is_entry)
 				plant(part->start, registers);
+	for (int i = 0; i < probe_count; i++)
+		if (probed[i] && probes[i].passes < MOST_PASSES)
+			plant(probed[i], registers);
 }
 
 /* Was one of them at this address? */
@@ -151,6 +178,36 @@ count_call(void)
 	return !order.after;
 }
 
+/* Counts a pass of each probe at the address whose function this frame is of. */
+static _Unwind_Reason_Code
+count_passes(struct _Unwind_Context *frame, void *address)
+{
+	long		offset = _Unwind_GetIP(frame) - load_bias;
+
+	for (int i = 0; i < probe_count; i++)
+		if (probed[i] == (long) address && offset >= probes[i].start &&
+			offset < probes[i].start + probes[i].size && !probes[i].passes++)
+			probes[i].rank = ++last_rank;
+	return _URC_NO_REASON;
+}
+
+static void
+take_probes(void)
+{
+	Survey	   *survey = surveys + (slot - slots);
+
+	probes = survey->probes;
+	probe_count = survey->count;
+	last_rank = 0;
+	for (int i = 0; i < probe_count; i++)
+	{
+		probed[i] = probes[i].line ? probes[i].line + load_bias :
+			(long) dlsym(RTLD_DEFAULT, probes[i].imported);
+		if (probed[i] && (!i || (probed[i] ^ probed[i - 1]) >= 4096) && !make_writable(probed[i]))
+			probed[i] = 0;
+	}
+}
+
 static int
 relocate(struct dl_phdr_info *object, size_t size, void *unused)
 {
@@ -158,6 +215,7 @@ relocate(struct dl_phdr_info *object, size_t size, void *unused)
 
 	if (strcmp(slash ? slash + 1 : object->dlpi_name, order.library))
 		return false;
+	load_bias = object->dlpi_addr;
 	for (int i = 0; i < PARTS; i++)
 	{
 		order.called[i].start += object->dlpi_addr;
@@ -190,6 +248,8 @@ take_order(void)
 		order.called[0] = (Part) {(long) dlsym(RTLD_DEFAULT, order.imported), 1, true};
 	for (Part *part = order.called; part->size; part++)
 		part->is_entry = part->is_entry && make_writable(part->start);
+	if (surveys)
+		take_probes();
 	if (order.after)			/* The call may have begun. */
 		count_call();
 }
@@ -231,7 +291,8 @@ static void
 handle(int signal, siginfo_t *info, void *context)
 {
 	greg_t	   *registers = ((ucontext_t *) context)->uc_mcontext.gregs;
-	bool		is_breakpoint = remove_all(registers[REG_RIP] - 1) && signal == SIGTRAP;
+	bool		is_breakpoint = remove_all(registers[REG_RIP] - 1) &&
+		signal == SIGTRAP && !(registers[REG_EFL] & TRAP_FLAG);
 	int			error = errno;
 	bool		is_new;
 
@@ -239,7 +300,9 @@ handle(int signal, siginfo_t *info, void *context)
 	if (is_breakpoint)
 	{
 		registers[REG_RIP]--;
-		if (has_arrived(registers))
+		if (probe_count)
+			_Unwind_Backtrace(count_passes, (void *) registers[REG_RIP]);
+		else if (has_arrived(registers))
 		{
 			hold();
 			if (order.fails)	/* Return -1, in place of the call. */
@@ -259,18 +322,27 @@ handle(int signal, siginfo_t *info, void *context)
 	errno = error;
 }
 
+static void *
+map_file(const char *variable, size_t size)
+{
+	const char *path = getenv(variable);
+	int			file = path ? open(path, O_RDWR) : -1;
+	void	   *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+
+	close(file);
+	return mapped == MAP_FAILED ? NULL : mapped;
+}
+
 __attribute__((constructor))
 static void
 listen_for_orders(void)
 {
 	struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_RESTART};
-	const char *path = getenv("PGTLA_HOLDS");
-	int			file = path ? open(path, O_RDWR) : -1;
 
-	slots = mmap(NULL, SLOTS * sizeof(Order), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-	if (slots == MAP_FAILED)
+	slots = map_file("PGTLA_HOLDS", SLOTS * sizeof(Order));
+	surveys = map_file("PGTLA_SURVEYS", SLOTS * sizeof(Survey));
+	if (!slots)
 		return;
-	close(file);
 	sigfillset(&action.sa_mask);
 	sigaction(SIGCONT, &action, NULL);
 	sigaction(SIGTRAP, &action, NULL);

@@ -14,11 +14,9 @@ import itertools
 import mmap
 import os
 import platform
-import re
 import signal
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Self
@@ -31,32 +29,38 @@ from pgtla.errors import BadInputError, NoVerdictError
 from pgtla.paths import cache_dir
 from pgtla.postgres.clusters import Cluster, Sandbox
 from pgtla.postgres.probes import c_compiler
+from pgtla.postgres.symbols import Part, bodies, functions
 
 SOURCE = Path(__file__).with_suffix(".c")
-_SLOTS, _PARTS = 64, 128  # as in holds.c
+_SLOTS, _PARTS, _PROBES = 64, 128, 4096  # as in holds.c
 _INJECTING = ("InjectionPointRun", "InjectionPointCached")
-_SYMBOL = re.compile(r"^(\w+)(\.\S+)?\S* (?:[Tt] (\w+) (\w+)|U)", re.MULTILINE)
-_NO_ENTRY = re.compile(r"\.(cold|part)")  # what an optimizer has split off a function
+# What can fail on a full or a failing disk, and how.
+FAILURES = {
+    **dict.fromkeys(("write", "pwrite", "pwritev", "rename", "mkdir"), "ENOSPC"),
+    **dict.fromkeys(("open", "read", "pread", "fsync", "fdatasync", "ftruncate", "unlink"), "EIO"),
+}
 
 _Name = Annotated[str, pydantic.Field(pattern=r"^[\w-]{1,100}$")]
-_Part = tuple[int, int, bool]  # offset, size, and whether a call enters there
 
 
 class Point(pydantic.BaseModel, extra="forbid", frozen=True, strict=True):
-    """The entry of a function, the return from one, or an injection point."""
+    """The entry of a function, the return from one, an injection point, or a line."""
 
     before: _Name | None = None
     after: _Name | None = None
     injection: _Name | None = None
+    line: int | None = None  # of the function `within`, which was compiled with -g
     within: _Name | None = None  # a function that is further up the stack
-    nth: int = pydantic.Field(1, ge=1)
+    nth: int = pydantic.Field(default=1, ge=1)
     fails: str | None = None  # The call is not made, and returns -1 with this errno.
     library: _Name | None = None  # that has the functions, and that the process has loaded
 
     @pydantic.model_validator(mode="after")
     def _is_one_place(self) -> Self:
-        if [self.before, self.after, self.injection].count(None) != 2:
-            raise ValueError("a point has one of `before`, `after` and `injection`")
+        if [self.before, self.after, self.injection, self.line].count(None) != 3:
+            raise ValueError("a point has one of `before`, `after`, `injection` and `line`")
+        if self.line is not None and not self.within:
+            raise ValueError("`line` goes with `within`, its function")
         if self.fails and not (self.before and self.fails in errno.errorcode.values()):
             raise ValueError("`fails` goes with `before`, and names an errno such as EIO")
         return self
@@ -69,6 +73,8 @@ class Point(pydantic.BaseModel, extra="forbid", frozen=True, strict=True):
     def __str__(self) -> str:
         if self.injection:
             return f"at the injection point {self.injection}"
+        if self.line is not None:
+            return f"at line {self.line} in {self.within}"
         place = f"before {self.before}" if self.before else f"after {self.after}"
         return place + f" in {self.within}" * bool(self.within)
 
@@ -82,25 +88,40 @@ class _Order(ctypes.Structure):
     )
 
 
+class _Probe(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_long) for name in ("start", "size", "line")),
+        ("imported", ctypes.c_char * 16),
+        *((name, ctypes.c_long) for name in ("passes", "rank")),
+    )
+
+
+class _Survey(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_long), ("probes", _Probe * _PROBES))
+
+
 class Holds:
     """For the processes of all the sandbox's clusters that start from now on."""
 
     def __init__(self, box: Sandbox) -> None:
         self._box = box
-        library, path = box.bring(_library()), box.folder / "holds"
-        path.write_bytes(bytes(ctypes.sizeof(_Order) * _SLOTS))
-        with box.hand_over(path).open("r+b") as file:
-            self._slots = (_Order * _SLOTS).from_buffer(mmap.mmap(file.fileno(), 0))
+        library = box.bring(_library())
+        self._slots = (_Order * _SLOTS).from_buffer(_shared(box, "PGTLA_HOLDS", _Order))
+        self._surveys = (_Survey * _SLOTS).from_buffer(_shared(box, "PGTLA_SURVEYS", _Survey))
+        self._surveyed: dict[int, list[Point]] = {}  # by pid
         self._numbers = itertools.count(1)
         preloaded = f"{library} {box.server_variables.get('LD_PRELOAD', '')}"
-        box.server_variables.update(LD_PRELOAD=preloaded.strip(), PGTLA_HOLDS=str(path))
+        box.server_variables["LD_PRELOAD"] = preloaded.strip()
 
     def has(self, point: Point) -> bool:
         """Whether the server has its functions. It may still have inlined a call."""
         file = self._file(point)
         if not file.is_file() or (point.injection and not _has_text(file, point.injection)):
             return False
-        known = _functions(file)
+        if point.line is not None:
+            body = bodies(file).get(str(point.within))
+            return body is not None and point.line in body.starts
+        known = functions(file)
         is_called = any(name in known and _can_be_entered(known[name]) for name in point.called)
         return is_called and (not point.within or bool(known.get(point.within)))
 
@@ -108,16 +129,37 @@ class Holds:
         """The process goes on, if it is held, and will be held when it comes to the point."""
         if not self.has(point):
             raise NoVerdictError(f"{self._file(point)} has no symbols to hold a process {point}")
-        known, name = _functions(self._file(point)), point.called[0]
+        known, name = functions(self._file(point)), point.called[0]
         order = _Order(after=bool(point.after), nth=point.nth)
         order.fails = getattr(errno, point.fails) if point.fails else 0
-        _fill(order.called, (part for name in point.called for part in known.get(name, ())))
-        _fill(order.within, known.get(point.within or "", ()))
+        if point.line is not None:
+            body = bodies(self._file(point))[str(point.within)]
+            _fill(order.called, [(body.starts[point.line], 1, True)])
+        else:
+            _fill(order.called, (part for name in point.called for part in known.get(name, ())))
+            _fill(order.within, known.get(point.within or "", ()))
+            order.imported = name.encode() * (not known[name])
         order.library = self._file(point).name.encode() * bool(point.library)
-        order.imported = name.encode() * (not known[name])
         order.argument = (point.injection or "").encode()
         if refusal := self._give(pid, order).refusal:
             raise NoVerdictError(f"cannot hold a process {point}: {os.strerror(refusal)}")
+
+    def survey(self, pid: int, names: Iterable[str]) -> None:
+        """The process notes which lines of these functions it passes, and what they ask of libc."""
+        points, probes = _probes(self._box.original.program("postgres"), tuple(names))
+        self._surveyed[pid] = points
+        if refusal := self._give(pid, _Order(), probes).refusal:
+            raise NoVerdictError(f"cannot plant a breakpoint: {os.strerror(refusal)}")
+
+    def passed(self, pid: int) -> list[Point]:
+        """Ends the survey. They come in the order of their first passes, and `nth` is the last."""
+        if not (points := self._surveyed.pop(pid, [])):
+            return []
+        probes = self._surveys[self._slot_number(pid)].probes
+        self.release(pid)
+        ranks = {probes[i].rank: i for i in range(len(points)) if probes[i].rank}
+        numbers = (ranks[rank] for rank in sorted(ranks))
+        return [points[i].model_copy(update={"nth": probes[i].passes}) for i in numbers]
 
     def is_held(self, pid: int) -> bool:
         return any(slot.pid == pid and slot.reached == slot.given for slot in self._slots)
@@ -133,9 +175,15 @@ class Holds:
         if any(slot.pid == pid for slot in self._slots):
             self._give(pid, _Order()).pid = 0
 
-    def _give(self, pid: int, order: _Order) -> _Order:
+    def _slot_number(self, pid: int) -> int:
+        return next(n for wanted in (pid, 0) for n in range(_SLOTS) if self._slots[n].pid == wanted)
+
+    def _give(self, pid: int, order: _Order, probes: bytes = b"") -> _Order:
         """Returns once the process has taken the order, or has ended."""
-        slot = next(slot for wanted in (pid, 0) for slot in self._slots if slot.pid == wanted)
+        number = self._slot_number(pid)
+        slot, survey = self._slots[number], self._surveys[number]
+        ctypes.memmove(survey.probes, probes, len(probes))
+        survey.count = len(probes) // ctypes.sizeof(_Probe)
         for name, *_ in _Order._fields_[2:]:
             setattr(slot, name, getattr(order, name))
         slot.given = next(self._numbers)
@@ -173,30 +221,43 @@ def is_asleep(cluster: Cluster) -> bool:
         return False
 
 
-def _fill(target: "ctypes.Array[ctypes.Array[ctypes.c_long]]", parts: Iterable[_Part]) -> None:
+def _shared(box: Sandbox, variable: str, slot: type[ctypes.Structure]) -> mmap.mmap:
+    path = box.folder / variable.lower()
+    path.touch()
+    os.truncate(path, ctypes.sizeof(slot) * _SLOTS)
+    box.server_variables[variable] = str(box.hand_over(path))
+    with path.open("r+b") as file:
+        return mmap.mmap(file.fileno(), 0)
+
+
+@functools.cache
+def _probes(server: Path, names: Sequence[str]) -> tuple[list[Point], bytes]:
+    """For as many of the functions as there is room for."""
+    points, probes = [], []
+    known = functions(server)
+    for name in (name for name in names if name in bodies(server)):
+        starts = bodies(server)[name].starts
+        first = min(starts.values())
+        span = next(part[:2] for part in known[name] if part[0] <= first < part[0] + part[1])
+        for line, offset in starts.items():
+            points.append(Point(line=line, within=name))
+            probes.append(bytes(_Probe(*span, offset)))
+        for call in filter(known.__contains__, FAILURES):
+            points.append(Point(before=call, within=name, fails=FAILURES[call]))
+            probes.append(bytes(_Probe(*span, 0, call.encode())))
+    return points[:_PROBES], b"".join(probes[:_PROBES])
+
+
+def _fill(target: "ctypes.Array[ctypes.Array[ctypes.c_long]]", parts: Iterable[Part]) -> None:
     for number, part in enumerate(parts):
         if number == _PARTS - 1:
             raise NoVerdictError("too many functions have the name of a hold point's")
         target[number][:] = list(part)
 
 
-def _can_be_entered(parts: Sequence[_Part]) -> bool:
+def _can_be_entered(parts: Sequence[Part]) -> bool:
     """Not if every caller has inlined the function's beginning."""
     return not parts or any(is_entry for _, _, is_entry in parts)
-
-
-@functools.cache
-def _functions(file: Path) -> Mapping[str, Sequence[_Part]]:
-    """By name, with an optimizer's copies. One that the file imports has no parts."""
-    found: dict[str, list[_Part]] = defaultdict(list)
-    listed = processes.run(["nm", "--portability", file]).output
-    if "no symbols" in listed[:1000]:  # A stripped server still has those that it exports.
-        listed = processes.run(["nm", "--portability", "--dynamic", file]).output
-    for name, copy, offset, size in _SYMBOL.findall(listed):
-        parts = found[name]
-        if offset:
-            parts.append((int(offset, 16), int(size, 16), not _NO_ENTRY.search(copy)))
-    return dict(found)
 
 
 @functools.cache

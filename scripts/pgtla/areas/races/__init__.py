@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from pgtla.areas.interface import ServerArea, deferred
 
 if TYPE_CHECKING:
-    from pgtla.hunt.interface import Hunter
+    from pgtla.hunt.interface import Disturber, Hunter
 
 
 class Races(ServerArea):
@@ -18,6 +18,11 @@ class Races(ServerArea):
     capture = deferred("captures:capture")
     validate = deferred("captures:validate")
     draw = deferred("hunt.schedules:draw_for")
+
+    def disturber(self) -> "Disturber[Any]":
+        from pgtla.areas.races.hunt import disturber
+
+        return disturber
 
     def hunter(self) -> "Hunter[Any]":
         from pgtla.areas.races.hunt import hunter

@@ -9,16 +9,20 @@ from pgtla.hunt.interface import Fault
 from pgtla.tla.values import Value, format_value, in_order
 
 _NEVER = 1_000_000
+_IF_DISTURBED = r"Disturbed!Lasting(JudgedCalls) \cup Faults(Disturbed!Seen(JudgedCalls))"
 
 
 def judge(contract: str, calls: Sequence[Call]) -> list[Fault]:
     place = f"races, by {contract}"
-    if failed := next((call for call in calls if call.failure), None):
+    is_disturbed = any(call.disturbance for call in calls)
+    if not is_disturbed and (failed := next((call for call in calls if call.failure), None)):
         return [Fault(place, "a statement fails", f"{failed.op} succeeds", failed.failure)]
     records = format_value([_as_record(call) for call in calls])
     seen = records.encode("ascii", "xmlcharrefreplace").decode()  # TLA+ has no other characters.
+    verdict = _IF_DISTURBED if is_disturbed else "Faults(JudgedCalls)"
     definitions = (
-        f"VARIABLE isJudged\nJudgedInit == isJudged = PrintT(ToString(<<Faults({seen})>>))\n"
+        "Disturbed == INSTANCE Disturbances\n" * is_disturbed + f"JudgedCalls == {seen}\n"
+        f"VARIABLE isJudged\nJudgedInit == isJudged = PrintT(ToString(<<{verdict}>>))\n"
         "JudgedNext == UNCHANGED isJudged"
     )
     [(faults,)] = recall(
@@ -35,7 +39,8 @@ def judge(contract: str, calls: Sequence[Call]) -> list[Fault]:
 
 
 def _as_record(call: Call) -> dict[str, Value]:
-    fields = call.model_dump(exclude={"parameters", "failure"})
+    fields = call.model_dump(exclude={"parameters", "sqlstate"})
+    fields |= {"class": call.sqlstate[:2], "disturbance": call.disturbance or ""}
     return call.parameters | fields | {"ended": call.end is not None, "end": call.end or _NEVER}
 
 

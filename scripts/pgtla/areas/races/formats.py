@@ -9,6 +9,7 @@ import pydantic
 
 from pgtla.capture.manifest import read_toml
 from pgtla.errors import nearest
+from pgtla.hunt.interface import DisturbanceKind
 from pgtla.paths import project_root
 from pgtla.postgres.holds import Point
 
@@ -96,6 +97,7 @@ class Operation(_Table):
 class HoldPoint(Point, frozen=True):
     optional: bool | Literal["after a wait"] = False  # A correct server may pass it by.
     hint: str = ""  # why a server may lack it
+    disturbance: DisturbanceKind | None = None  # what befalls a process here
 
 
 class Step(pydantic.BaseModel, extra="allow", strict=True):
@@ -164,6 +166,7 @@ class Scenario(Stage):
 
     area: Literal["races"]
     hasty: bool = False  # A step is soon taken to wait, as suits thousands of drawn schedules.
+    survey: list[str] = []  # The functions in which a review wants to know each operation's way.
     steps: list[Step] = pydantic.Field(min_length=1)
 
     @pydantic.model_validator(mode="after")
@@ -241,6 +244,8 @@ class Call(_Table):
     end: Number | None = None
     error: str = ""
     failure: str = ""  # the message of an error that is not allowed
+    sqlstate: str = ""  # of that error
+    disturbance: DisturbanceKind | None = None
     rows: list[dict[str, Datum]] = []
 
 

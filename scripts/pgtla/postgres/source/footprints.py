@@ -1,6 +1,5 @@
 """Which branches near a patch one schedule has taken. footprints.c marks them in the server."""
 
-import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -8,15 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from pgtla import processes
-from pgtla.errors import NoVerdictError
 from pgtla.postgres.clusters import Sandbox
 from pgtla.postgres.installs import Install
+from pgtla.postgres.symbols import code_of_lines
 
 Line = tuple[str, int]  # a path in the source, and a number
 
-_BYTES_PER_MARK = 4
-_ROW = re.compile(r"^(\S+) +(\d+|-) +0x([0-9a-f]+)", re.MULTILINE)
+BYTES_PER_MARK = 4
 _MARK = re.compile(rb"[^\0]")
 
 
@@ -33,6 +30,7 @@ class Watchlist:
     """The blocks that start in some lines, by module, each with the weight of its line."""
 
     weights: Mapping[str, Mapping[int, float]]
+    lines: Mapping[Line, float]  # The files are without their folders.
 
     @classmethod
     def of(cls, install: Install, lines: Mapping[Line, float]) -> "Watchlist":
@@ -42,19 +40,13 @@ class Watchlist:
             code = (each for each in _code_of_lines(module) if each[0] in by_name)
             if blocks := {block: by_name[line] for line, blocks in code for block in blocks}:
                 weights[module.name] = blocks
-        return cls(weights)
+        return cls(weights, by_name)
 
 
 def _code_of_lines(module: Path) -> Iterator[tuple[Line, range]]:
     """The marks in each line's code. A block's mark may be in the statement before the block."""
-    command: list[str | Path] = ["readelf", "--wide", "--debug-dump=decodedline", module]
-    table = processes.run(command, env=processes.minimal_environment(module.parent))
-    if table.returncode:
-        raise NoVerdictError(f"readelf failed: {table.output.strip()[-200:]}")
-    for (name, number, start), (*_, end) in itertools.pairwise(_ROW.findall(table.output)):
-        if number != "-":
-            first, last = (int(address, 16) // _BYTES_PER_MARK for address in (start, end))
-            yield (PurePath(name).name, int(number)), range(first, last)
+    for name, number, code in code_of_lines(module):
+        yield (name, number), range(code.start // BYTES_PER_MARK, code.stop // BYTES_PER_MARK)
 
 
 class Footprints:

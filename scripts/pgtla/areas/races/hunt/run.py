@@ -1,11 +1,14 @@
 """One run of a schedule. A step that waits is no fault: the others go on, and it ends later."""
 
+import errno
 import itertools
+import os
 import re
 import select
 import signal
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -27,6 +30,7 @@ from pgtla.areas.races.formats import (
 from pgtla.areas.races.hunt.servers import Servers
 from pgtla.areas.races.hunt.sessions import Row, Session, StatementError
 from pgtla.areas.races.hunt.streams import Follower
+from pgtla.hunt.interface import Passage
 from pgtla.postgres.holds import Holds
 from pgtla.postgres.standbys import flush_query, replayed_query
 
@@ -35,6 +39,9 @@ _GLANCE_SECONDS, _GLANCES_IN_A_ROUND = 0.001, 4
 # outlast the server's own pauses. Time alone would not do, as a busy machine takes any time.
 _ROUNDS, _ROUNDS_UNLESS_HELD, _ROUNDS_AT_FIRST, _MOST_ROUNDS = 6, 20, 50, 100
 _ORDERLY_ROUNDS = {True: 4, False: 1000}  # by whether the operations are meant to wait
+_STUCK_ROUNDS = 1000  # for a checkpoint, since the checkpointer rests for a second after an error
+_INTERNAL_ERROR = "XX000"
+_INTERRUPTIONS = ("cancel", "terminate", "failure")
 _SIGNALS = {"cancel": signal.SIGINT, "terminate": signal.SIGTERM}
 
 
@@ -74,6 +81,9 @@ class Run:
         self.calls: list[Call] = []
         self.events: list[Event] = []
         self.missed: list[str] = []  # why the run was not quite the schedule
+        self.passages: list[Passage] = []
+        self.is_disturbed = False
+        self._has_failed = False  # No more steps are taken.
         self.schedule, self.points, self._servers, self._holds = schedule, points, servers, holds
         self._first = {i: steps[0] for steps in schedule.by_operation() for i in steps}
         self._pending: list[int] = []
@@ -96,6 +106,8 @@ class Run:
             self._settle(is_last=True)
             self._take_ready_steps()
             self._note_leftovers()
+            if self.is_disturbed:  # What follows a disturbance need not go as planned.
+                self.missed.clear()
         finally:
             for server in self._servers.clusters:
                 self._abandon(server, is_up=True)
@@ -157,7 +169,7 @@ class Run:
         return None not in (self._filled(text, step) for text in operation.texts)
 
     def _is_stopped(self, step: Step) -> bool:
-        if any(call.failure for call in self.calls):
+        if self._has_failed:
             return True
         is_stop = self.schedule.operations[step.op].do in STOPS
         return not is_stop and bool({step.who, self._server(step.who)} & self._stopped)
@@ -180,22 +192,41 @@ class Run:
             return
         logged = self._servers.clusters[server].log.stat().st_size
         begun = self._begun[step.who] = _Begun(index, call, operation, server, logged, step.to)
-        begun.work = self._work(begun, step)
+        begun.work = self._work_and_recovery(begun, step)
 
     def _aim(self, begun: _Begun) -> None:
         self._note(begun, "aim", begun.to)
         begun.has_arrived = begun.has_waited = False
-        if begun.pid and begun.to == END:
-            self._holds.release(begun.pid)
+        if begun.to == END:
+            self._let_go(begun)
         elif begun.pid:
             self._holds.run_to(begun.pid, self.points[begun.to])
+
+    def _let_go(self, begun: _Begun) -> None:
+        if begun.pid:
+            passed = self._holds.passed(begun.pid)
+            self.passages += (Passage(begun.first, begun.call.op, point) for point in passed)
+            self._holds.release(begun.pid)
+
+    def _disturb(self, begun: _Begun, point: HoldPoint) -> None:
+        """The process is held there. A signal is served once it goes on."""
+        begun.call.disturbance, self.is_disturbed = point.disturbance, True
+        self._servers.is_spoilt |= point.disturbance != "hold"
+        if point.disturbance in _SIGNALS and begun.pid:
+            self._servers.send(_SIGNALS[point.disturbance], [begun.pid])
+        if point.fails:
+            named = {"disturbed": re.compile(os.strerror(getattr(errno, point.fails)))}
+            begun.operation = begun.operation.model_copy(update={"errors": named})
+
+    def _fail(self, call: Call, message: str) -> None:
+        call.failure, call.sqlstate, self._has_failed = message, _INTERNAL_ERROR, True
 
     def _stop_and_start(self, server: ServerName, how: Operation, call: Call, index: int) -> None:
         """The sessions end last, since one that is closed or let go would write WAL."""
         try:
             call.error = self._servers.stop_and_start(server, how, self._drain_streams)
         except StatementError as error:
-            call.failure = str(error)
+            self._fail(call, str(error))
         is_up = not (call.error or call.failure)
         call.end = next(self._clock)
         steps = self.schedule.steps
@@ -209,6 +240,30 @@ class Run:
 
     # What an operation does. Each generator yields while it waits.
 
+    def _work_and_recovery(self, begun: _Begun, step: Step) -> Generator[None]:
+        refusal = None
+        try:
+            yield from self._work(begun, step)
+        except StatementError as error:
+            refusal = error
+        except psycopg.OperationalError:  # An idle session that is terminated is just closed.
+            if begun.call.disturbance != "terminate":
+                raise
+        if begun.call.disturbance in _INTERRUPTIONS and step.who in self._sessions:
+            yield from self._recovering(step.who, begun)
+        if refusal:
+            raise refusal
+
+    def _recovering(self, who: str, begun: _Begun) -> Generator[None]:
+        """The session stays if it can, since what an error leaves in a backend matters too."""
+        if begun.call.disturbance != "terminate":
+            with suppress(StatementError, psycopg.OperationalError):
+                yield from self._sessions[who].running("ROLLBACK")
+                return
+        self._sessions.pop(who).link.finish()
+        while begun.pid in self._backends and psutil.pid_exists(begun.pid):
+            yield
+
     def _work(self, begun: _Begun, step: Step) -> Generator[None]:
         operation = begun.operation
         if step.who not in self._sessions:
@@ -219,6 +274,11 @@ class Run:
             begun.pid = self._servers.pid_of(begun.server, str(operation.holds), self._backends)
             yield
         self._aim(begun)
+        if self.schedule.survey and begun.to == END:
+            title = str(operation.holds)
+            begun.pid = begun.pid or self._servers.pid_of(begun.server, title, self._backends)
+            if begun.pid:
+                self._holds.survey(begun.pid, self.schedule.survey)
         statements, until = operation.sql, operation.until
         if operation.do == "catch-up":
             self._note(begun, "flush")
@@ -286,6 +346,8 @@ class Run:
                     self._note(moving[0], "waits")
                     for begun in moving:
                         begun.has_waited = True
+                    if asleep >= _STUCK_ROUNDS and (stuck := self._unhindered_checkpoint(moving)):
+                        self._fail(stuck.call, "it does not end")
                     return
                 asleep += is_silent and self._servers.are_asleep()
                 self._round += 1
@@ -294,7 +356,15 @@ class Run:
         for follower in self._followers.values():
             follower.drain()
 
+    def _unhindered_checkpoint(self, moving: list[_Begun]) -> _Begun | None:
+        """After a disturbance, one that has no reason to wait."""
+        if not self.is_disturbed or self._has_failed or len(moving) < len(self._begun):
+            return None
+        return next((each for each in moving if each.operation.holds == "checkpointer"), None)
+
     def _patience(self, moving: list[_Begun]) -> int:
+        if self._unhindered_checkpoint(moving):
+            return _STUCK_ROUNDS
         is_any_held = any(map(self._is_held, self._begun.values()))
         if self.schedule.orderly and not is_any_held:
             return _ORDERLY_ROUNDS[all(each.operation.waits for each in moving)]
@@ -311,6 +381,8 @@ class Run:
         if not begun.has_arrived and begun.pid and self._holds.is_held(begun.pid):
             begun.has_arrived = True
             self._note(begun, "held", begun.to)
+            if self.points[begun.to].disturbance:
+                self._disturb(begun, self.points[begun.to])
         return begun.has_arrived
 
     def _advance(self, begun: _Begun) -> None:
@@ -328,10 +400,13 @@ class Run:
         except StatementError as error:
             self._note(begun, "error", str(error))
             call.error = begun.operation.allowed(str(error)) or ""
-            call.failure = "" if call.error else str(error)
-            if not self._sessions[call.who].is_usable and self.schedule.orderly:
+            if not call.error:
+                call.failure, call.sqlstate = str(error), error.sqlstate
+                self._has_failed |= not self.is_disturbed  # Disturbances.tla may allow it.
+            is_lost = call.who in self._sessions and not self._sessions[call.who].is_usable
+            if is_lost and self.schedule.orderly:
                 self._sessions.pop(call.who).link.finish()
-            elif not self._sessions[call.who].is_usable:
+            elif is_lost:
                 self._stopped.add(call.who)
         except psycopg.OperationalError:
             if not self._is_excused(begun.server):
@@ -355,6 +430,10 @@ class Run:
                 begun.call.error, begun.call.end = error, next(self._clock)
                 self._note(begun, "down")
                 self._abandon(server, is_up=False)
+                if begun.call.disturbance:
+                    crash = Call(who="server", op="crash", parameters={}, start=next(self._clock))
+                    self.calls.append(crash)
+                    self._stop_and_start(server, Operation(do="crash"), crash, begun.first)
                 return True
         return False
 
@@ -378,8 +457,8 @@ class Run:
     def _abandon(self, server: ServerName, is_up: bool) -> None:
         """Its sessions are closed, and their calls never end."""
         for who in [who for who in {*self._begun, *self._sessions} if self._server(who) == server]:
-            if (begun := self._begun.pop(who, None)) and begun.pid:
-                self._holds.release(begun.pid)
+            if begun := self._begun.pop(who, None):
+                self._let_go(begun)
             if session := self._sessions.pop(who, None):
                 session.link.finish()
             self._stopped.discard(who)

@@ -7,7 +7,7 @@ from pgtla.areas.races.formats import END, HoldPoint, Scenario
 from pgtla.areas.races.hunt.run import Run
 from pgtla.areas.races.hunt.servers import Servers
 from pgtla.areas.races.hunt.tap import tap_test
-from pgtla.hunt.interface import CannotForceError, Fault
+from pgtla.hunt.interface import CannotForceError, Fault, Passage
 from pgtla.postgres.clusters import Sandbox
 from pgtla.postgres.holds import Holds
 
@@ -16,6 +16,7 @@ class Runner:
     def __init__(self, box: Sandbox) -> None:
         self._box, self._holds = box, Holds(box)
         self._servers: Servers | None = None
+        self.passages: list[Passage] = []
 
     def __call__(self, schedule: Scenario) -> list[Fault]:
         """A fault is one whatever was missed. But without one, a missed hold point is no pass."""
@@ -29,6 +30,7 @@ class Runner:
         return [replace(fault, tap_test=tap_test(run, fault, major)) for fault in faults]
 
     def force(self, schedule: Scenario) -> Run:
+        self.passages = []
         if self._box.install.major < schedule.since:
             raise CannotForceError(f"the schedule needs PostgreSQL {schedule.since} or later")
         names = [step.to for step in schedule.steps if step.to != END]
@@ -38,6 +40,7 @@ class Runner:
             self._servers = None
         self._servers = self._servers or Servers(self._box, schedule)
         run = Run(schedule.finished(), points, self._servers, self._holds)
+        self.passages = run.passages
         run.take_steps()
         return run
 

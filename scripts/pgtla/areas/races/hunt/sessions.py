@@ -21,6 +21,10 @@ _PLAIN_TYPES = {
 class StatementError(Exception):
     """The server has refused a statement, or ended the session."""
 
+    def __init__(self, message: str, sqlstate: str = "") -> None:
+        super().__init__(message)
+        self.sqlstate = sqlstate
+
 
 class Session:
     """Each generator yields for as long as it waits for the server."""
@@ -65,7 +69,9 @@ class Session:
         yield from self.answering(_refusal(result) if result and is_refused else None)
         return False
 
-    def answering(self, error: str | None = None) -> Generator[None, None, list[Row] | None]:
+    def answering(
+        self, error: StatementError | None = None
+    ) -> Generator[None, None, list[Row] | None]:
         """Reads the rest of the answer to what was sent."""
         rows = None
         try:
@@ -82,7 +88,7 @@ class Session:
             if not error:
                 raise
         if error:
-            raise StatementError(error)
+            raise error
         return rows
 
     def replying(self, position: int) -> Generator[None]:
@@ -109,10 +115,13 @@ class Session:
         return self.link.get_result()
 
 
-def _refusal(result: pq.abc.PGresult) -> str:
+def _refusal(result: pq.abc.PGresult) -> StatementError:
     if result.error_field(pq.DiagnosticField.SEVERITY_NONLOCALIZED) not in (b"ERROR", b"FATAL"):
         raise psycopg.OperationalError(result.get_error_message())
-    return (result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or b"").decode(errors="replace")
+    fields = map(
+        result.error_field, (pq.DiagnosticField.MESSAGE_PRIMARY, pq.DiagnosticField.SQLSTATE)
+    )
+    return StatementError(*((field or b"").decode(errors="replace") for field in fields))
 
 
 def _rows(result: pq.abc.PGresult) -> list[Row]:

@@ -25,6 +25,8 @@ _LSN = re.compile(r"\b[0-9A-F]+/[0-9A-F]+\b")
 
 def tap_test(run: Run, fault: Fault, major: int) -> str:
     """Empty if it takes a step that Perl cannot, or compares what differs from run to run."""
+    if run.is_disturbed:
+        return ""
     schedule, events = run.schedule, _without_needless_holds(run)
     points = [run.points[each.text] for each in events if each.kind == "aim" and each.text != END]
     injects = bool(points) and all(map(_is_injection, points))
