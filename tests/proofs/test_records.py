@@ -73,6 +73,31 @@ def test_a_record_survives_a_checkout_with_crlf(copy_of):
     assert states(proofs.folder) == before and "current" in before.values()
 
 
+@pytest.mark.parametrize(
+    ("twin", "state"),
+    [
+        ("{ Stride = 2 }", "current"),
+        ('{ Stride = 2 }, violates = "InRange"', "current"),
+        ('{ Stride = 2 }, violates = "Natural"', "stale"),
+        ('{ Stride = 4 }, violates = "InRange"', "stale"),
+    ],
+)
+def test_a_record_of_d9a1a65_is_current_while_it_answers_the_claim(copy_of, twin, state):
+    stored = copy_of(Path(__file__).parent / "stored")
+    stored.edit("claims.toml", "{ Stride = 2 }", twin)
+    assert states(stored.folder) == {("steps.in-range", "tlc"): state}
+
+
+def test_a_stale_record_names_the_specs_that_it_takes_from_pgtla(copy_of, pgtla_here):
+    stored = copy_of(Path(__file__).parent / "stored")
+    stored.edit("Steps.tla", "count + Stride", "Stride + count")
+    own = pgtla_here("records", "--claims", stored.folder).out
+    stored.edit("Steps.tla", "EXTENDS Naturals", "EXTENDS Basics")
+    borrowing = pgtla_here("records", "--claims", stored.folder).out
+    assert "stale" in own and "this pgtla's" not in own
+    assert "import from this pgtla's specs/common" in borrowing
+
+
 @pytest.fixture
 def counter(copy_of, fresh_pgtla):
     """The counter, with the record of its deep check."""

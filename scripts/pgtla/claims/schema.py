@@ -12,6 +12,8 @@ from pydantic import (
     model_validator,
 )
 
+from pgtla.paths import claims_folders
+
 EngineName = Literal["tlc", "apalache", "tlaps"]
 ADDRESS = r"https?://[^\s<>]+"
 
@@ -144,6 +146,11 @@ class Claim(Table):
     @property
     def area(self) -> str:
         return self.file.parent.name
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the claim is pgtla's own, and so covered by its commit."""
+        return any(map(self.file.resolve().is_relative_to, claims_folders()))
 
     @model_validator(mode="after")
     def _only_a_fault_is_upstream(self) -> Self:

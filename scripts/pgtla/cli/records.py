@@ -108,8 +108,12 @@ def _print(records: Sequence[Record]) -> None:
 
 def _summary(record: Record) -> str:
     result = record.result
+    if record.state is State.MISSING:
+        return "missing"
     if result is None:
         stale = f"stale: the files have changed since {record.date}"
-        return stale if record.state is State.STALE else "missing"
+        if borrowed := ", ".join(map(str, record.borrowed_folders)):
+            return f"{stale}: yours, or those that they import from this pgtla's {borrowed}"
+        return stale
     surprise = "" if result.as_expected else ", NOT as expected"
     return f"recorded {record.date}: {result.verdict}{surprise} ({result.reach})"

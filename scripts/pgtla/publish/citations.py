@@ -155,5 +155,5 @@ def _tools(evidence: Evidence, revision: Revision, full: bool) -> str:
         tools = [" ".join(tools[0].replace(",", "").split()[:2])]  # Its name and version.
     own = f"pgtla {version('pgtla')}, commit {(revision.commit or 'unknown')[:12]}"
     own += ", with uncommitted changes" * revision.modified
-    own += ", with a claims file that is not part of it" * (not evidence.is_own)
+    own += ", with a claims file that is not part of it" * (not evidence.claim.is_own)
     return "; ".join([*dict.fromkeys(tools), own])

@@ -10,7 +10,6 @@ from pgtla.check.results import CheckResult, ClaimResult
 from pgtla.check.scheduler import RunOptions
 from pgtla.claims.schema import Check, Claim
 from pgtla.engines.interface import Verdict
-from pgtla.paths import claims_folders
 from pgtla.publish.bounds import bounds_in_words
 from pgtla.records.store import Record, State, records_of
 from pgtla.tla.modules import Module
@@ -49,11 +48,6 @@ class Evidence:
     def modules(self) -> list[Module]:
         used = (m for r in self.known for check in r.checks for m in check.question.modules)
         return list({module.path: module for module in used}.values())
-
-    @property
-    def is_own(self) -> bool:
-        """Whether the claim is pgtla's own, and so covered by its commit."""
-        return any(map(self.claim.file.resolve().is_relative_to, claims_folders()))
 
     def ties(self, results: Sequence[ClaimResult]) -> list[CheckResult]:
         """The checks among these which found that the full spec refines a core."""
@@ -97,7 +91,7 @@ class Evidence:
         words = ["pgtla", "check", self.claim.id]
         words += ["--engine", result.engine] if result.engine != "tlc" else []
         words += ["--deep"] if any(check.question.deep for check in result.checks) else []
-        words += [] if self.is_own else ["--claims", self.claim.file.name]
+        words += [] if self.claim.is_own else ["--claims", self.claim.file.name]
         return shlex.join(words)
 
 

@@ -94,6 +94,13 @@ def read(path: Path) -> dict[str, Any]:
 def to_result(content: Mapping[str, Any], plan: Plan) -> ClaimResult | None:
     """The recorded answers to the plan's questions, or None if it asks something else."""
     runs = {run["inputs"]: run for check in content["checks"] for run in (*check["twins"], check)}
+    for planned in plan.checks:
+        # A search for any property that broke one of them answers a twin that names that one.
+        for twin in planned.twins:
+            all_properties = replace(twin.config, sections=planned.question.config.sections)
+            run = runs.get(inputs_hash(replace(twin, config=all_properties)))
+            if run and tuple(run["violated"]) == twin.config.checked:
+                runs.setdefault(inputs_hash(twin), run)
     if any(inputs_hash(question) not in runs for question in plan.questions):
         return None
     if plan.engine == "tlaps" and any(map(objections, plan.questions)):

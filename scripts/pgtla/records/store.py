@@ -13,6 +13,7 @@ from pgtla.check.results import ClaimResult
 from pgtla.check.scheduler import RunOptions
 from pgtla.claims.schema import Claim
 from pgtla.engines.interface import Verdict
+from pgtla.paths import library_folders, project_root
 from pgtla.records import format
 
 
@@ -37,6 +38,16 @@ class Record:
     @property
     def path(self) -> Path:
         return _path(self.claim, self.engine)
+
+    @property
+    def borrowed_folders(self) -> list[Path]:
+        """Those of pgtla's own from which a claim of somebody else's imports modules."""
+        root = project_root()
+        if self.claim.is_own:
+            return []
+        questions = _plans([self.claim], self.engine)[0].questions
+        used = {module.path.parent for question in questions for module in question.modules}
+        return [each.relative_to(root) for each in library_folders("proofs") if each in used]
 
 
 def _path(claim: Claim, engine: str) -> Path:
