@@ -76,7 +76,7 @@ def test_list_cite_and_report_show_the_status(counter, tmp_path):
         ('status = "unknown", report = "a mail"', "refuted", "`unknown` has none"),
         ('status = "fixed", fixes = ["catchanges"]', "refuted", "Did you mean catchange?"),
         ('status = "fixed", releases = ["soon"]', "refuted", "unknown release soon"),
-        ('status = "unknown", links = ["javascript:a"]', "refuted", "upstream links 1"),
+        ('status = "unknown", links = ["javascript:a"]', "refuted", "upstream: links 1"),
     ],
 )
 def test_a_status_without_its_grounds_is_refused(counter, keys, expected, message):

@@ -116,6 +116,7 @@ def test_without_a_compiler_it_says_so_and_checks_sizes(pgtla, tmp_path):
     [
         ("[[step]\n", "not TOML"),
         ('[[step]]\ndo = "explode"\n', "step 1"),
+        ('[[step]]\ndo = "sql"\nsqll = "SELECT"\n', "unknown key `sqll`. Did you mean sql?"),
         ('[[step]]\ndo = "sql"\nsql = "SELECT"\n', "no step crashes"),
         (CRASH + 'on = "standby"\n', "the standby has not been started"),
         ('[[step]]\ndo = "finish-backup"\n', "in that order"),

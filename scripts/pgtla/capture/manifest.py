@@ -9,6 +9,7 @@ import pydantic
 from pgtla import files
 from pgtla.errors import BadInputError
 from pgtla.postgres.releases import VERSION_PATTERN
+from pgtla.tables import Model, first_problem, validated
 from pgtla.text_files import read_lines
 
 MANIFEST_NAME = "capture.json"
@@ -26,14 +27,13 @@ class Manifest(pydantic.BaseModel):
 
 
 M = TypeVar("M", bound=Manifest)
-J = TypeVar("J", bound=pydantic.BaseModel)
 
 
 def read_manifest(path: Path, model: type[M]) -> M:
     return read_json(path, model)
 
 
-def read_json(path: Path, model: type[J], kind: str = "capture") -> J:
+def read_json(path: Path, model: type[Model], kind: str = "capture") -> Model:
     try:
         return model.model_validate_json("".join(read_lines(path)))
     except pydantic.ValidationError as error:
@@ -42,17 +42,8 @@ def read_json(path: Path, model: type[J], kind: str = "capture") -> J:
         raise BadInputError(f"{path}: {first_problem(error)}") from error
 
 
-def read_toml(path: Path, model: type[J]) -> J:
+def read_toml(path: Path, model: type[Model]) -> Model:
     try:
-        return model.model_validate(tomllib.loads(files.read_text(path)))
+        return validated(model, tomllib.loads(files.read_text(path)), path)
     except tomllib.TOMLDecodeError as error:
         raise BadInputError(f"{path}: not TOML: {error}") from error
-    except pydantic.ValidationError as error:
-        raise BadInputError(f"{path}: {first_problem(error)}") from error
-
-
-def first_problem(error: pydantic.ValidationError) -> str:
-    """With its place, as in "step 2: sql: ...". A list's items are counted from 1."""
-    first = error.errors()[0]
-    place = "".join(f" {key + 1}" if isinstance(key, int) else f": {key}" for key in first["loc"])
-    return f"{place}: {first['msg'].removeprefix('Value error, ')}".lstrip(": ")

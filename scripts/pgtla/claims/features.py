@@ -10,21 +10,14 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PlainValidator,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from pgtla import files
 from pgtla.claims.conditions import Condition, parse_condition
-from pgtla.claims.loading import explained
-from pgtla.claims.schema import Claim, Constants, Name, Table, Text, as_constant
-from pgtla.errors import BadInputError, nearest
+from pgtla.claims.schema import Claim, Constants, Name, Text, as_constant
+from pgtla.errors import nearest
 from pgtla.paths import claims_folders
+from pgtla.tables import Table, validated
 from pgtla.tla.configs import Config
 from pgtla.tla.modules import Module, root_and_extended
 
@@ -68,7 +61,7 @@ class FeaturesFile(Table):
     feature: list[Feature] = []
     fault: list[Fault] = []
     apart: list[Apart] = []
-    file: Path  # The loader fills this in.
+    file: Path = Field(exclude=True)  # The loader fills this in.
 
     @property
     def names(self) -> list[str]:
@@ -120,8 +113,4 @@ def read_features(path: Path) -> FeaturesFile:
 
 @cache
 def _parsed(path: Path, digest: str) -> FeaturesFile:
-    try:
-        return FeaturesFile.model_validate({**files.read_toml(path, FORMAT), "file": path})
-    except ValidationError as error:
-        kinds = (FeaturesFile, Feature, Simulation, Fault, Apart)
-        raise BadInputError(f"{path}: {explained(error, kinds)}") from error
+    return validated(FeaturesFile, {**files.read_toml(path, FORMAT), "file": path}, path)

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from pgtla import files
-from pgtla.claims.schema import ADDRESS, Check, Claim, Table, Twin, Upstream
+from pgtla.claims.schema import ADDRESS, Check, Claim
 from pgtla.errors import BadInputError, nearest
 from pgtla.paths import claims_folders
+from pgtla.tables import validated
 from pgtla.tla.configs import read_config
 
 FORMAT = 1
@@ -61,27 +60,7 @@ def _claim(table: dict[str, Any], number: int, path: Path, links: dict[str, str]
     filled_in = {"file": path, "links": own}
     for key in filled_in.keys() & table.keys():
         raise BadInputError(f"{where}: unknown key `{key}`")
-    try:
-        return Claim.model_validate({**table, **filled_in})
-    except ValidationError as error:
-        raise BadInputError(
-            f"{where}: {explained(error, (Claim, Check, Twin, Upstream))}"
-        ) from error
-
-
-def explained(error: ValidationError, kinds: Sequence[type[Table]]) -> str:
-    """What is wrong with a table of one of these kinds, and where in it."""
-    # A mistyped key is also reported as a missing one; the former says more.
-    first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    keys = [str(key + 1) if isinstance(key, int) else key for key in first["loc"]]
-    message = first["msg"].removeprefix("Value error, ")
-    if first["type"] == "missing":
-        message = f"`{keys.pop()}` is missing"
-    elif first["type"] == "extra_forbidden":
-        key = keys.pop()
-        known = {name for kind in kinds for name in kind.model_fields}
-        message = f"unknown key `{key}`.{nearest(key, known - {key, 'file', 'links'})}"
-    return ": ".join(filter(None, [" ".join(keys), message]))
+    return validated(Claim, {**table, **filled_in}, where)
 
 
 def select(claims: Sequence[Claim], patterns: Sequence[str]) -> list[Claim]:

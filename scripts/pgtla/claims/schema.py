@@ -1,18 +1,14 @@
 """What a claims file may say. docs/formats.md describes each key."""
 
+# ruff: noqa: RUF012 (pydantic copies the defaults)
+
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pgtla.paths import claims_folders
+from pgtla.tables import Table
 
 EngineName = Literal["tlc", "apalache", "tlaps"]
 ADDRESS = r"https?://[^\s<>]+"
@@ -33,10 +29,6 @@ def _as_list(value: Any) -> Any:
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_!]+$")]
 Text = Annotated[str, Field(pattern=r"\S"), AfterValidator(lambda text: " ".join(text.split()))]
 Constants = dict[Name, Annotated[Any, AfterValidator(as_constant)]]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
 class Twin(Table):
@@ -136,8 +128,8 @@ class Claim(Table):
     upstream: Upstream | None = None
     check: Annotated[list[Check], Field(min_length=1)]
     # The loader fills these in: the claims file, and those of its `links` that `source` names.
-    file: Path
-    links: dict[str, str] = {}
+    file: Path = Field(exclude=True)
+    links: dict[str, str] = Field({}, exclude=True)
 
     @property
     def engines(self) -> list[str]:

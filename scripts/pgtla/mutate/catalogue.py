@@ -9,15 +9,15 @@ from pathlib import Path
 from random import Random
 from typing import Annotated
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from pgtla import files
-from pgtla.claims.loading import explained
-from pgtla.claims.schema import Name, Table, Text
+from pgtla.claims.schema import Name, Text
 from pgtla.errors import BadInputError, nearest
 from pgtla.mutate.mechanism import mechanism
 from pgtla.mutate.mutants import Mutant, mutants_of
 from pgtla.paths import library_folders, project_root
+from pgtla.tables import Table, validated
 from pgtla.tla.library import Library
 from pgtla.tla.modules import Module
 
@@ -101,9 +101,4 @@ def _placed(trace: Trace, file: Path) -> Trace:
 
 
 def _read(path: Path) -> MutantsFile:
-    try:
-        return MutantsFile.model_validate(files.read_toml(path, FORMAT) if path.exists() else {})
-    except ValidationError as error:
-        raise BadInputError(
-            f"{path}: {explained(error, (MutantsFile, Trace, Survivor))}"
-        ) from error
+    return validated(MutantsFile, files.read_toml(path, FORMAT) if path.exists() else {}, path)

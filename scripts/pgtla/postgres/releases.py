@@ -12,6 +12,7 @@ import pydantic
 from pgtla import files
 from pgtla.errors import BadInputError, nearest
 from pgtla.paths import project_root
+from pgtla.tables import validated
 
 # As a server reports it: 18.6, 19beta3 or 20devel.
 VERSION_PATTERN = r"\d{1,3}(?:\.\d{1,3}|devel|(?:beta|rc)\d)"
@@ -166,10 +167,5 @@ def _parse(version: str) -> Release:
 def _table() -> _Table:
     path = project_root() / "specs" / "releases.toml"
     kinds: dict[str, Any] = files.read_toml(path, 1)
-    try:
-        others = {key: kinds.pop(key) for key in _Table.model_fields if key in kinds}
-        return _Table(**others, kinds=kinds)
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(str(key) for key in first["loc"] if key != "kinds")
-        raise BadInputError(f"{path}: {place}: {first['msg']}") from error
+    others = {key: kinds.pop(key) for key in _Table.model_fields if key in kinds}
+    return validated(_Table, {**others, "kinds": kinds}, path)

@@ -9,6 +9,7 @@ a model value             ModelValue, a str
 """
 
 import re
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 # The shape of a value depends on the spec, so its readers cannot be checked statically.
@@ -72,9 +73,9 @@ class _Parser:
         if token == "{":
             return frozenset(self.elements("}"))
         if token == "[":
-            return self.record()
+            return self.pairs(self.take, "|->", ",", "]")
         if token == "(":
-            return self.function()
+            return self.pairs(self.value, ":>", "@@", ")")
         if token in ("TRUE", "FALSE"):
             return token == "TRUE"
         if _NAME.fullmatch(token):
@@ -90,22 +91,14 @@ class _Parser:
         self.expect(closing)
         return elements
 
-    def record(self) -> Function:
-        fields = Function()
-        while not fields or self.accept(","):
-            name = self.take()
-            self.expect("|->")
-            fields[name] = self.value()
-        self.expect("]")
-        return fields
-
-    def function(self) -> Function:
+    def pairs(self, key: Callable[[], Value], arrow: str, separator: str, closing: str) -> Function:
+        """Those of a record or a function."""
         pairs = Function()
-        while not pairs or self.accept("@@"):
-            argument = self.value()
-            self.expect(":>")
+        while not pairs or self.accept(separator):
+            argument = key()
+            self.expect(arrow)
             pairs[argument] = self.value()
-        self.expect(")")
+        self.expect(closing)
         return pairs
 
 

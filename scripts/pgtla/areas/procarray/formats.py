@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from pgtla.capture.manifest import Manifest, first_problem
+from pgtla.capture.manifest import Manifest
 from pgtla.errors import BadInputError
+from pgtla.tables import first_problem
 from pgtla.text_files import bad_line, read_lines
 
 CALLS_NAME = "calls.jsonl"

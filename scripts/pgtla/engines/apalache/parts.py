@@ -6,14 +6,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from pgtla.engines.interface import Question
-from pgtla.engines.options import Options, read_options
 from pgtla.errors import BadInputError
+from pgtla.tables import Table, validated
 from pgtla.tla.configs import Config
 
 MODULE = "PgtlaRoot"
 
 
-class ApalacheOptions(Options):
+class ApalacheOptions(Table):
     steps: Annotated[int, Field(ge=0)] | None = None
     inductive: str | None = None
     any_state: str = "AnyState"
@@ -46,7 +46,7 @@ class Parts:
 
 
 def split(question: Question) -> Parts:
-    options = read_options(ApalacheOptions, question)
+    options = validated(ApalacheOptions, dict(question.options), f"{question.origin}: options")
     for keyword in ("PROPERTY", "CONSTRAINT", "ACTION_CONSTRAINT"):
         if question.config.names(keyword):
             raise BadInputError(f"{question.origin}: a config for Apalache cannot have {keyword}")

@@ -10,11 +10,11 @@ from dataclasses import replace
 
 from pgtla import files, processes, scratch
 from pgtla.engines.interface import Allowance, Answer, Question, SpecError, Verdict
-from pgtla.engines.options import Options, read_options
 from pgtla.engines.tlaps import source, unsound
 from pgtla.engines.tlaps.output import read_gaps, read_obligations
 from pgtla.engines.tlaps.tool import TOOL
 from pgtla.errors import BadInputError
+from pgtla.tables import Table, validated
 
 SHARES_RUNS = False
 
@@ -22,7 +22,7 @@ SHARES_RUNS = False
 _PROVERS = ["--method", "z3,zenon", "--stretch", "3", "--cleanfp", "--printallobs"]
 
 
-class _Options(Options):
+class _Options(Table):
     fails_in: str | None = None
 
 
@@ -42,7 +42,7 @@ def objections(question: Question) -> list[str]:
 
 
 def answer(question: Question, allowance: Allowance) -> Answer:
-    fails_in = read_options(_Options, question).fails_in
+    fails_in = validated(_Options, dict(question.options), f"{question.origin}: options").fails_in
     config = question.config
     if config.overrides:
         raise BadInputError(f"{question.origin}: TLAPS takes no `override`")

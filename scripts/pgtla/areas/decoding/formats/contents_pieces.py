@@ -19,8 +19,8 @@ from pgtla.areas.decoding.formats.contents_file import (
     RowChange,
     Truncation,
 )
-from pgtla.capture.manifest import first_problem
 from pgtla.errors import BadInputError
+from pgtla.tables import first_problem
 from pgtla.text_files import MAX_LINE_CHARS
 
 _HEADING = re.compile(rb'(?:\{"format":1,)?"(\w+)":\[\n')

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 import pydantic
 
 from pgtla.areas.races.formats import END, Draw, Scenario, Stage, Step, System, systems
-from pgtla.capture.manifest import first_problem
 from pgtla.claims.schema import Reproducing
 from pgtla.engines.tlc.evaluate import evaluate, module_text
 from pgtla.hunt.interface import Aim, CannotForceError, Fault
 from pgtla.paths import library_folders, project_root
+from pgtla.tables import first_problem
 from pgtla.tla.configs import Config, read_config
 from pgtla.tla.counterexamples import Counterexample
 from pgtla.tla.library import Library
