@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgtla.areas.decoding.hunt import call_output
-from pgtla.areas.decoding.hunt.call_output import Message, Output, Transaction, gathered
+from pgtla.areas.decoding.hunt.call_events import Message
+from pgtla.areas.decoding.hunt.call_output import Output, Transaction, gathered
 from pgtla.areas.decoding.hunt.faults import due_deliveries, judge
 from pgtla.areas.decoding.hunt.schedules import Reader
 from pgtla.areas.decoding.hunt.sql_script import Script
@@ -127,25 +128,37 @@ def test_deliveries_suit_the_subscriber_of_the_specs(override):
     assert all(report["right"] for report in reports) == (not override)
 
 
-def as_message(callback, subxid, step):
-    name = "subxact_abort" if callback == "stream_abort" and subxid != 1 else callback
-    return Message(name, step, 1, "row" * (callback == "change"), frozenset({subxid}))
+def heard(text):
+    """Each word is a message's letter, its step, and its writer if that is not the top level."""
+    names = {"S": "stream_start", "I": "change", "M": "message", "C": "stream_commit"}
+    names |= {"a": "subxact_abort", "A": "stream_abort"}
+    output = gathered(
+        Message(names[w[0]], int(w[1]), 7, w * (w[0] in "IM"), frozenset({int(w[2:] or 7)}))
+        for w in text.split()
+    )
+    flaws = {name for name, value in vars(output).items() if value is True}
+    return " ".join(change.text for txn in output.transactions for change in txn.changes), flaws
 
 
-def test_output_that_seems_right_is_right_for_the_subscriber_of_the_specs():
-    """Or else the reader notes a flaw. Each kind of flaw is somewhere the only one."""
-    here = [Path(__file__).parent]
-    alone = set()
-    for sent, due, applied, is_refused in evaluate(
-        "Aborted", "INIT Init NEXT Next", purpose="list streams", library=here
-    ):
-        output = gathered(as_message(*each) for each in sent)
-        read = [change.step for txn in output.transactions for change in txn.changes]
-        if read == list(due) and (is_refused or read != list(applied)):
-            flaws = [name for name, value in vars(output).items() if value is True]
-            assert flaws, sent
-            alone.update(flaws * (len(flaws) == 1))
-    assert alone >= {"has_stray_abort", "has_late_abort", "has_early_change"}
+@pytest.mark.parametrize(
+    ("stream", "applied", "flaw"),
+    [
+        ("S1 I1 S2 I28 M3 C4", "I1 I28 M3", None),
+        ("S1 I1 I28 I28 S3 I39 a49 a48 I5 C6", "I1 I5", None),
+        ("S1 I1 I18 I19 a29 C3", "I1 I18", None),
+        ("S1 I18 I29 a38 C4", "", None),  # The spool is cut, so 9 needs no abort of its own.
+        ("S1 I19 I28 a38 C4", "I19", None),  # Here it does.
+        ("S1 I28 M1 a38 C4", "M1", None),
+        ("S1 I1 A2", "", None),
+        ("S1 I1", "", "has_unended"),
+        ("A1", "", "has_stray_abort"),
+        ("a18", "", "has_stray_abort"),
+        ("S1 I18 I3 a28 C4", "", "has_late_abort"),
+        ("S1 I28 I1 a38 C4", "", "has_early_change"),
+    ],
+)
+def test_streamed_changes_are_those_that_the_subscriber_applies(stream, applied, flaw):
+    assert heard(stream) == (applied, {flaw} - {None})
 
 
 def test_message_may_follow_the_row_that_it_ties_with(schedule):

@@ -1,7 +1,7 @@
-"""Reading a call's rows: which changes each ending delivers, and which an abort names.
+"""Reading a call's rows, as messages and then as transactions.
 
-This applies nothing and allows nothing. Deliveries.tla says what may come, and `faults` compares.
-tests/hunt/Aborted.tla checks that no output is read otherwise than Subscriber.tla applies it.
+This applies nothing and allows nothing. TraceCall.tla says which changes each ending delivers,
+Deliveries.tla says what may come, and `faults` compares.
 
 Each row's LSN tells which step of the schedule wrote it. So changes that read alike, such as those
 that test_decoding streams, are told apart all the same.
@@ -9,7 +9,6 @@ that test_decoding streams, are told apart all the same.
 
 import bisect
 import functools
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,13 +16,16 @@ from typing import Any, NamedTuple
 from pgtla.areas.decoding.formats import test_decoding
 from pgtla.areas.decoding.formats.callbacks import Contents, Sent, Shape
 from pgtla.areas.decoding.formats.pgoutput import PgoutputReader, Values, shape_of, values_of
+from pgtla.areas.decoding.hunt.call_events import CHANGES, Message, received
 from pgtla.areas.decoding.hunt.changes import MESSAGE_PREFIX, REPLAYED_YEAR, Change, streamed_text
 from pgtla.areas.decoding.hunt.schedules import SETTING_FORMS, Reader, Schedule
 
 Row = tuple[int, int, Any]  # lsn, xid and data
 
-_CHANGES = ("change", "truncate", "message")
-_ENDINGS = ("commit", "prepare", "commit_prepared", "rollback_prepared", "nontransactional_message")
+_FRAMES = {
+    *("commit", "prepare", "commit_prepared", "rollback_prepared", "nontransactional_message"),
+    *("stream_start", "stream_commit", "stream_prepare", "stream_abort", "subxact_abort"),
+}
 _OPTIONS = ("", "cascade", "restart_seqs", "restart_seqs cascade")
 _INSERT_HEAD, _XID_BYTES = 8, 4  # Its type, its relation, "N" and the number of columns.
 _UNDESCRIBED = Shape("undescribed", ())
@@ -42,25 +44,15 @@ class Transaction:
     hides_changes: bool = field(default=False, compare=False)  # as test_decoding does if it streams
 
 
-class Message(NamedTuple):
-    """One row, in terms that both plugins share."""
-
-    callback: str  # A stream_abort that is not of a whole transaction is a "subxact_abort".
-    step: int
-    xid: int | None  # at the top level; test_decoding does not give it with a subxact_abort
-    text: str = ""  # of a change that the schedule made
-    # Who wrote a change, and whom a subxact_abort names. pgoutput gives subxids. test_decoding
-    # does not, so there these are steps: the change's own, and those that Games.tla `undoes`.
-    writers: frozenset[int] = frozenset()
-
-
 @dataclass
 class Output:
-    transactions: list[Transaction] = field(default_factory=list)
+    """TraceCall.tla describes the flaws."""
+
+    transactions: list[Transaction]
     has_unended: bool = False
-    has_stray_abort: bool = False  # of a transaction that is not being streamed
-    has_late_abort: bool = False  # behind a change that was written after it
-    has_early_change: bool = False  # An abort names it, and it overtook a row that was not named.
+    has_stray_abort: bool = False
+    has_late_abort: bool = False
+    has_early_change: bool = False
 
 
 class StepPositions:
@@ -90,42 +82,16 @@ def read_output(
 
 
 def gathered(messages: Iterable[Message], hides_streamed: bool = False) -> Output:
-    """Each ending, with the changes that came under its xid and that no abort has named."""
-    output = Output()
-    pending: dict[int | None, list[Message]] = defaultdict(list)
-    for message in messages:
-        xid, ending = message.xid, message.callback.removeprefix("stream_")
-        if message.callback in _CHANGES and message.text:
-            pending[xid].append(message)
-        elif message.callback == "stream_start":
-            pending.setdefault(xid, [])
-        elif message.callback == "stream_abort":
-            output.has_stray_abort |= pending.pop(xid, None) is None
-        elif message.callback == "subxact_abort":
-            output.has_stray_abort |= xid is not None and xid not in pending
-            for top in pending.keys() if xid is None else pending.keys() & {xid}:
-                output.has_late_abort |= any(each.step > message.step for each in pending[top])
-                output.has_early_change |= _has_overtaken(pending[top], message.writers)
-                pending[top] = [each for each in pending[top] if not each.writers & message.writers]
-        elif ending in _ENDINGS:
-            changes = [] if ending == "nontransactional_message" else pending.pop(xid, [])
-            decoded = [Decoded(each.step, each.text) for each in [*changes, message] if each.text]
-            if decoded or ending != "commit":
-                hides = hides_streamed and ending != message.callback
-                output.transactions.append(Transaction(message.step, ending, decoded, hides))
-    output.has_unended = bool(pending)
+    heard = [each for each in messages if each.text or each.callback in _FRAMES]
+    ended, flaws = received(heard)
+    output = Output([], **dict.fromkeys(flaws, True))
+    for txn in ended:
+        last, ending = txn[-1], txn[-1].callback.removeprefix("stream_")
+        decoded = [Decoded(each.step, each.text) for each in txn if each.text]
+        if decoded or ending != "commit":
+            hides = hides_streamed and ending != last.callback
+            output.transactions.append(Transaction(last.step, ending, decoded, hides))
     return output
-
-
-def _has_overtaken(changes: list[Message], named: frozenset[int]) -> bool:
-    """Only rows count, since a message ties with the change after it."""
-    latest = 0
-    for each in changes:
-        if each.writers & named:
-            latest = max(latest, each.step)
-        elif each.step < latest and each.callback != "message":
-            return True
-    return False
 
 
 def _text(rows: Iterable[Row], schedule: Schedule, positions: StepPositions) -> Iterator[Message]:
@@ -138,14 +104,14 @@ def _text(rows: Iterable[Row], schedule: Schedule, positions: StepPositions) -> 
         step = schedule.steps[number - 1]
         is_flush = " prefix: " in line and f" prefix: {MESSAGE_PREFIX}," not in line
         if callback == "stream_abort" and xid not in streaming:
-            yield Message("subxact_abort", number, None, writers=step.undoes)
-        elif callback not in (*_CHANGES, "nontransactional_message"):
+            yield Message("subxact_abort", number, None, writers=frozenset(-n for n in step.undoes))
+        elif callback not in (*CHANGES, "nontransactional_message"):
             streaming = streaming | {xid} if callback == "stream_start" else streaming - {xid}
             is_replayed = f" (at {REPLAYED_YEAR}-" in line
             yield Message(callback, number, xid, "the COMMIT of a filtered origin" * is_replayed)
         elif not is_flush and step.move.form not in SETTING_FORMS:
             text = streamed_text(callback, number) if line.startswith("streaming ") else line
-            yield Message(callback, number, xid, text, frozenset({number}))
+            yield Message(callback, number, xid, text, frozenset({-number}))
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 
-from pgtla.areas.decoding.hunt import slot_sql
+from pgtla.areas.decoding.hunt import call_events, slot_sql
 from pgtla.areas.decoding.hunt.call_output import Output, StepPositions, read_output
 from pgtla.areas.decoding.hunt.faults import fault, judge, judge_snapshot
 from pgtla.areas.decoding.hunt.message_checks import audited
@@ -30,6 +30,7 @@ _TIDY = "VACUUM (TRUNCATE off, INDEX_CLEANUP {}) pg_class, pg_attribute, pg_publ
 
 class Runner:
     def __init__(self, box: Sandbox) -> None:
+        call_events.warm_up()
         self._box = box
         self._primary = Server(box.initdb("primary", SETTINGS))
         self._messages_at_start = self._primary.gives_messages_at_start()
