@@ -2,8 +2,10 @@
 
 import re
 import subprocess
+import sys
 import textwrap
 
+import psycopg
 import pytest
 
 from pgtla import processes
@@ -99,3 +101,13 @@ def test_script_gives_what_is_reported(database, name, reported):
         for running in home.folder.glob("*/postmaster.pid"):
             home.run("pg_ctl", ["-D", running.parent, "-m", "immediate", "stop"], check=False)
     assert gist(output).endswith(gist(reported)), output[-600:]
+
+
+@pytest.mark.parametrize("name", reports("in Python"))
+def test_program_gives_what_is_reported(database, name, reported):
+    target = psycopg.conninfo.conninfo_to_dict(database.conninfo)
+    names = {"host": "PGHOST", "port": "PGPORT", "user": "PGUSER", "dbname": "PGDATABASE"}
+    variables = {variable: str(target[key]) for key, variable in names.items()}
+    command = [sys.executable, "-c", block(name, "Steps")]
+    ended = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=60)
+    assert gist(ended.stdout) == gist(reported), ended.stderr

@@ -12,6 +12,7 @@ AREAS: list[Area] = [
     smgr.Smgr(),
     procarray.ProcArray(),
     races.Races(),
+    races.Slots(),
     xip.Xip(),
 ]
 

@@ -28,3 +28,27 @@ class Races(ServerArea):
         from pgtla.areas.races.hunt import hunter
 
         return hunter
+
+
+class Slots(ServerArea):
+    """Long lives of slots, and all kinds of WAL for them. Its scenarios are those of the races."""
+
+    name = "slots"
+    review_share = 0.5
+    selected_by = (
+        *("slot", "slotfuncs", "slotsync", "logical", "logicalfuncs", "logicalctl", "walsender"),
+        *("snapbuild", "reorderbuffer", "decode"),
+    )
+
+    check_scenario = deferred("captures:read_scenario")
+    capture = deferred("captures:capture")
+    validate = deferred("captures:validate")
+    draw = deferred("slots.schedules:draw_for")
+
+    def disturber(self) -> "Disturber[Any]":
+        return Races().disturber()
+
+    def hunter(self) -> "Hunter[Any]":
+        from pgtla.areas.races.slots import hunter
+
+        return hunter

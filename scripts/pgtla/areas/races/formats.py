@@ -131,6 +131,7 @@ class Stage(_Table):
     fresh: bool = False
     orderly: bool = False  # Steps seldom overlap, and a session connects whenever it needs to.
     processes: dict[str, Process] = {}
+    errors: dict[str, re.Pattern[str]] = {}  # allowed in any statement
     operations: dict[str, Operation]
     points: dict[str, Annotated[list[HoldPoint], _OneOrMore, pydantic.Field(min_length=1)]] = {}
 
@@ -141,6 +142,10 @@ class Stage(_Table):
 
     def process(self, who: str) -> Process:
         return self.processes.get(who, Process())
+
+    def allowed(self, operation: Operation, message: str) -> str | None:
+        common = (name for name, each in self.errors.items() if each.search(message))
+        return operation.allowed(message) or next(common, None)
 
 
 class Draw(_Table):
@@ -157,6 +162,7 @@ class System(Stage):
     closing: list[Step] = []
     unheld: list[str] = []
     draw: list[Draw] = []
+    generator: Name | None = None  # Its Schedule(major, seed) gives a schedule of the area `slots`.
     # By a field of another area's steps and its value: the steps that force one, or why none can.
     translation: dict[str, dict[str, list[Step] | str]] = pydantic.Field({}, max_length=1)
 
@@ -197,7 +203,8 @@ class Scenario(Stage):
 
     @property
     def has_standby(self) -> bool:
-        return any(process.server == "standby" for process in self.processes.values())
+        named = {step.who for step in self.steps} if self.orderly else self.processes
+        return any(self.process(who).server == "standby" for who in named)
 
     def sessions(self, server: str) -> list[str]:
         """In the order in which they connect, which is that of their PGPROCs on a new server."""

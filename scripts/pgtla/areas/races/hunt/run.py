@@ -38,7 +38,7 @@ _GLANCE_SECONDS, _GLANCES_IN_A_ROUND = 0.001, 4
 # A step waits for another process once all processes were asleep after so many rounds. That must
 # outlast the server's own pauses. Time alone would not do, as a busy machine takes any time.
 _ROUNDS, _ROUNDS_UNLESS_HELD, _ROUNDS_AT_FIRST, _MOST_ROUNDS = 6, 20, 50, 100
-_ORDERLY_ROUNDS = {True: 4, False: 1000}  # by whether the operations are meant to wait
+_ROUNDS_IF_MEANT, _ROUNDS_UNLESS_MEANT = 3, 1000  # to wait, in an orderly schedule
 _STUCK_ROUNDS = 1000  # for a checkpoint, since the checkpointer rests for a second after an error
 _INTERNAL_ERROR = "XX000"
 _INTERRUPTIONS = ("cancel", "terminate", "failure")
@@ -101,6 +101,8 @@ class Run:
             for server in self._servers.clusters:
                 self._connect_all(server)
             for index in range(self.schedule.size):
+                if self._has_failed and self.schedule.orderly:  # Each step would wait in vain.
+                    break
                 self._pending.append(index)
                 self._take_ready_steps()
             self._settle(is_last=True)
@@ -342,14 +344,16 @@ class Run:
             sockets = [each.link.socket for each in links if each and each.is_open]
             is_silent = not select.select(sockets, [], [], _GLANCE_SECONDS)[0]
             if glance % _GLANCES_IN_A_ROUND == 0:
-                if asleep >= (_MOST_ROUNDS if is_last else self._patience(moving)):
+                patience = _MOST_ROUNDS if is_last else self._patience(moving)
+                if asleep >= patience:
                     self._note(moving[0], "waits")
                     for begun in moving:
                         begun.has_waited = True
                     if asleep >= _STUCK_ROUNDS and (stuck := self._unhindered_checkpoint(moving)):
                         self._fail(stuck.call, "it does not end")
                     return
-                asleep += is_silent and self._servers.are_asleep()
+                is_worth_a_look = patience < _ROUNDS_UNLESS_MEANT or glance > patience
+                asleep += is_silent and is_worth_a_look and self._servers.are_asleep()
                 self._round += 1
 
     def _drain_streams(self) -> None:
@@ -367,7 +371,8 @@ class Run:
             return _STUCK_ROUNDS
         is_any_held = any(map(self._is_held, self._begun.values()))
         if self.schedule.orderly and not is_any_held:
-            return _ORDERLY_ROUNDS[all(each.operation.waits for each in moving)]
+            is_meant = all(each.operation.waits for each in moving)
+            return _ROUNDS_IF_MEANT if is_meant else _ROUNDS_UNLESS_MEANT
         if not is_any_held and any(each.is_polling for each in moving):
             return _MOST_ROUNDS
         if not (self.schedule.hasty or all(each.has_waited for each in moving)):
@@ -399,7 +404,7 @@ class Run:
                 )
         except StatementError as error:
             self._note(begun, "error", str(error))
-            call.error = begun.operation.allowed(str(error)) or ""
+            call.error = self.schedule.allowed(begun.operation, str(error)) or ""
             if not call.error:
                 call.failure, call.sqlstate = str(error), error.sqlstate
                 self._has_failed |= not self.is_disturbed  # Disturbances.tla may allow it.
