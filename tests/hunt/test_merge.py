@@ -140,4 +140,4 @@ def test_reply_says_what_did_not_run(shard):
         "3 of 5 changed lines ran. The rest is in Rare." in reply
         and "shard 2/2 is missing" in reply
     )
-    assert "no random schedules for pgoutput, smgr, procarray, races or slots" in reply
+    assert "no random schedules for pgoutput, smgr, procarray, races, slots or recovery" in reply

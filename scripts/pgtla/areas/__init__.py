@@ -13,6 +13,7 @@ AREAS: list[Area] = [
     procarray.ProcArray(),
     races.Races(),
     races.Slots(),
+    races.Recovery(),
     xip.Xip(),
 ]
 

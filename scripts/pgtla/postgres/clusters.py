@@ -109,11 +109,11 @@ class Cluster:
         folder.mkdir(mode=0o700)
         box.hand_over(folder)
 
-    def conninfo(self, database: str = "postgres") -> str:
+    def conninfo(self, database: str = "postgres", user: str = SUPERUSER) -> str:
         return psycopg.conninfo.make_conninfo(
             host=str(self.folder),
             port=PORT,
-            user=SUPERUSER,
+            user=user,
             dbname=database,
             hostaddr="",  # Whatever the environment, never another server.
             client_encoding="UTF8",
@@ -140,8 +140,8 @@ class Cluster:
                 quoted = value.replace("\\", "\\\\").replace("'", "''")
                 file.write(f"{name} = '{quoted}'\n")
 
-    def start(self) -> None:
-        """Returns once the server takes connections, which is after any crash recovery."""
+    def start(self, must_open: bool = True) -> None:
+        """Returns once it takes connections, or without `must_open` once it answers at all."""
         command: list[str | Path] = [self.box.install.program("postgres"), "-D", self.data]
         command += [f"--{name}={value}" for name, value in self._private_socket().items()]
         options = self._options(**self.box.server_variables)
@@ -151,7 +151,8 @@ class Cluster:
                     command, _STOP_SIGNALS["immediate"], stdout=log, stderr=log, **options
                 )
             )
-        while psycopg.pq.PGconn.ping(self.conninfo().encode()) != psycopg.pq.Ping.OK:
+        awaited = [psycopg.pq.Ping.OK, *[psycopg.pq.Ping.REJECT] * (not must_open)]
+        while psycopg.pq.PGconn.ping(self.conninfo().encode()) not in awaited:
             if self.is_closed_standby():
                 return
             if not self.is_running():

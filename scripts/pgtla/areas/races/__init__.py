@@ -52,3 +52,24 @@ class Slots(ServerArea):
         from pgtla.areas.races.slots import hunter
 
         return hunter
+
+
+class Recovery(ServerArea):
+    """What prepared transactions, standbys and files go through, one statement at a time."""
+
+    name = "recovery"
+    review_share = 0.5
+    selected_by = (
+        *("twophase", "twophase_rmgr", "standby", "procarray", "storage", "smgr", "md", "sync"),
+        *("multixact", "subtrans", "xlogrecovery", "xlogutils", "dbcommands", "tablespace"),
+    )
+
+    check_scenario = deferred("recovery.captures:read_scenario")
+    capture = deferred("recovery.captures:capture")
+    validate = deferred("captures:validate")
+    draw = deferred("recovery.schedules:draw")
+
+    def hunter(self) -> "Hunter[Any]":
+        from pgtla.areas.races.recovery import hunter
+
+        return hunter

@@ -16,7 +16,7 @@ from pgtla.errors import BadInputError, NoVerdictError
 from pgtla.validate.interface import Problem, ValidateRequest, Validation
 
 
-class _Capture(Manifest):
+class Capture(Manifest):
     contract: Annotated[str, pydantic.AfterValidator(known_contract)]
     calls: list[Call]
     missed: list[str]
@@ -36,7 +36,7 @@ def capture(request: CaptureRequest, folder: Path) -> None:
             run = Runner(box).force(scenario)
         except psycopg.Error as error:
             raise NoVerdictError(f"the scenario cannot be run: {error}") from error
-    _Capture(
+    Capture(
         area=scenario.area,
         scenario=request.name,
         server_version=request.install.version,
@@ -50,7 +50,7 @@ def validate(request: ValidateRequest) -> Validation:
     if request.variant not in (None, "stock"):
         raise BadInputError(f"--variant {request.variant}: races has only stock")
     assert request.manifest  # It is what names the area.
-    seen = read_manifest(request.manifest, _Capture)
+    seen = read_manifest(request.manifest, Capture)
     validation = Validation(request.name, "stock", len(seen.calls), unchecked=request.all_but())
     validation.records_by_kind = Counter(call.op for call in seen.calls)
     validation.checked.update(calls=sum(call.end is not None for call in seen.calls))

@@ -264,6 +264,7 @@ def known_contract(name: str) -> str:
     specs = project_root() / "specs"
     known = [path.stem for path in specs.glob("races/*.tla")]
     known += [path.stem for path in specs.glob("slots/*.tla")]
+    known += [path.stem for path in specs.glob("recovery/*.tla")]
     if name not in known:
         raise ValueError(f"specs/races has no module {name}.{nearest(name, known)}")
     return name

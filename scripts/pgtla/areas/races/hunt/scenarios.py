@@ -5,16 +5,16 @@ import re
 from typing import Any
 
 from pgtla.areas.races.formats import Scenario, plain
+from pgtla.areas.races.recovery import formats as recovery
 
 _HEAD = """\
 # Run it with: pgtla capture THIS_FILE --pg RELEASE_OR_PREFIX -o FOLDER && pgtla validate FOLDER
-area = "races"
 """
 
 
-def scenario(schedule: Scenario) -> str:
+def scenario(schedule: Scenario | recovery.Scenario) -> str:
     fields = plain(schedule)
-    del fields["area"]
+    fields = {"area": fields.pop("area"), **fields}
     steps = "".join(f"    {_inline(step)},\n" for step in fields.pop("steps"))
     tables = ""
     for table, field in (("processes", None), ("operations", "op"), ("points", "to")):
@@ -24,11 +24,11 @@ def scenario(schedule: Scenario) -> str:
     return f"{_HEAD}{_lines(fields)}steps = [\n{steps}]\n{tables}"
 
 
-def suffix(schedule: Scenario) -> str:
+def suffix(schedule: Scenario | recovery.Scenario) -> str:
     return ".toml"
 
 
-def expected_output(schedule: Scenario) -> None:
+def expected_output(schedule: Scenario | recovery.Scenario) -> None:
     """Only the contract knows what may come out."""
 
 

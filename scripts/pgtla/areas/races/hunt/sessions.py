@@ -8,7 +8,7 @@ from psycopg import pq
 from psycopg.adapt import Transformer
 
 from pgtla.areas.races.formats import Datum
-from pgtla.postgres.clusters import Cluster
+from pgtla.postgres.clusters import SUPERUSER, Cluster
 
 Row = dict[str, Datum]
 _PLAIN_TYPES = {
@@ -30,9 +30,13 @@ class Session:
     """Each generator yields for as long as it waits for the server."""
 
     def __init__(
-        self, cluster: Cluster, replication: bool = False, database: str = "postgres"
+        self,
+        cluster: Cluster,
+        replication: bool = False,
+        database: str = "postgres",
+        user: str = SUPERUSER,
     ) -> None:
-        target = cluster.conninfo(database) + " replication=database" * replication
+        target = cluster.conninfo(database, user) + " replication=database" * replication
         self.link = pq.PGconn.connect_start(target.encode())
         self.has_streamed = False  # A stream does not end by itself.
 

@@ -1,0 +1,1 @@
+"""The area `recovery`: long schedules of whole statements, on a primary and its standby."""
