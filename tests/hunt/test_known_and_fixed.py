@@ -191,9 +191,26 @@ def test_fault_is_not_fixed_while_a_drawn_schedule_like_it_fails(hunt):
     assert (states(done), done.known[0].finding.schedule) == ({"k": "unsettled"}, Word("ae"))
 
 
-def test_drawn_schedule_does_not_repeat_a_known_fault(hunt):
-    done = hunt(failing("ab"), RIGHT, ["abc"], {"k": ["ab"]})
-    assert (done.schedules, found(done)) == (1, [("introduced", "ab", "k")])
+def test_a_fault_that_is_brought_back_ends_the_search(hunt, monkeypatch):
+    monkeypatch.setattr("pgtla.hunt.known_run._IF_FAULTY_SECONDS", 0)
+    done = hunt(failing("ab"), RIGHT, ["abc"], {"k": ["ab"], "l": ["c"]})
+    assert (done.schedules, found(done)) == (0, [("introduced", "ab", "k")])
+    assert states(done) == {"k": "brought-back", "l": "not-run"}
+
+
+def test_base_is_spared_only_what_it_has_passed_before(hunt, monkeypatch, tmp_path):
+    monkeypatch.setenv("PGTLA_CACHE", str(tmp_path))
+    known = {"k": ["a"], "l": ["b"]}
+
+    def run(patched, key):
+        ran = set()
+        done = hunt(patched, lambda w: ran.add(w) or w == "b", known=known, base_key=key)
+        return ran & {"a", "b"}, list(states(done).values())
+
+    assert run(RIGHT, "one") == ({"a", "b"}, ["absent", "fixed"])
+    assert run(RIGHT, "one") == ({"b"}, ["absent", "fixed"])
+    assert run(RIGHT, "another")[0] == {"a", "b"}
+    assert run(failing("a"), "one") == ({"a", "b"}, ["brought-back", "fixed"])
 
 
 def test_fault_of_stock_is_not_taken_for_a_modelled_patchs(hunt):

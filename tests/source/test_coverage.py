@@ -15,10 +15,10 @@ from pgtla.cli.review import command
 from pgtla.hunt.merging import merge
 from pgtla.patches.changed_code import ChangedCode
 from pgtla.patches.coverage import Coverage
+from pgtla.patches.evidence import Evidence, Observed, watched
 from pgtla.patches.patch import Patch
 from pgtla.postgres.clusters import sandbox
 from pgtla.postgres.source.footprints import Footprints, Watchlist
-from pgtla.postgres.source.line_counts import LineCounts
 
 MAIN, HEADER = "src/backend/main.c", "src/include/sizes.h"
 FILES = {
@@ -94,29 +94,38 @@ def serve(box, *arguments):
 
 
 def coverage(source, patches, run=serve):
+    """Each server runs one schedule, and passes it."""
     patch = Patch.applied(source.root, patches)
-    code, counts = ChangedCode.of(patch), LineCounts()
-    with sandbox(patch.build(1, print, code.counted_files)[1]) as box, counts.counting(box):
-        run(box)
-    return Coverage.of(code, counts)
+    code, observed = ChangedCode.of(patch), []
+    base, patched = patch.build(1, print, code.counted_files, rewrites=code.rewrites)
+    for install, nearness in ((patched, code.nearness), (base, code.base_nearness)):
+        watchlist, seen = watched(install, nearness)
+        with sandbox(install) as box, seen.counts.counting(box):
+            footprints = Footprints(box, watchlist)
+            run(box)
+            seen.add(footprints.take())
+        observed.append(seen)
+    return Coverage.of(code, Evidence(*observed))
 
 
-def summary(found):
-    not_run = {function.name: lines for function, lines in found.not_run.items()}
-    return found.ran, not_run, [function.name for function in found.never_ran]
+def unobserved(source, patches):
+    code = ChangedCode.of(Patch.applied(source.root, patches))
+    return Coverage.of(code, Evidence(Observed(), Observed()))
+
+
+def summary(lines):
+    not_run = {function.name: numbers for function, numbers in lines.not_run}
+    return lines.ran, not_run, [function.name for function in lines.never_ran]
 
 
 def test_each_kind_of_change(source):
     """One after another on one build folder, so no counting may outlast its patch."""
     for file, old, new, expected in [
-        (MAIN, "total++", "total += 2", (1, {}, [])),
         (MAIN, "30", "31", (0, {"unreached": [8]}, ["unreached"])),
         (MAIN, "= 50", "= 52", (0, {"main": [25]}, [])),
         (MAIN, "40", "41", (1, {}, [])),
         (MAIN, "short", "long", (1, {}, [])),
         (MAIN, "60", "61", (0, {"main": [30]}, [])),
-        (MAIN, "\ttotal--;\n", "", (1, {}, [])),
-        (MAIN, "\t\ttotal = 51;\n", "", (0, {"main": [25]}, [])),
         (MAIN, "= 20", "= 21", (1, {}, [])),
         (HEADER, "10", "12", (1, {}, [])),
         (HEADER, "11", "12", (0, {"unused_inline": [13]}, ["unused_inline"])),
@@ -124,8 +133,47 @@ def test_each_kind_of_change(source):
         (HEADER, "RARE 5", "RARE 6", (0, {"RARE": [3]}, ["RARE"])),
     ]:
         found = coverage(source, [source.patch(file, old, new)])
-        assert summary(found) == expected, (old, new)
-        assert bool(found.problems) == (not found.ran)
+        assert summary(found.patched) == expected, (old, new)
+        assert bool(found.problems()) == (not found.patched.ran), (old, new)
+
+
+RUNNING = """\
+static struct { unsigned is_set:1; int level; } state;
+int
+main(int argc, char **argv)
+{
+\tfor (int i = 0; i < 4; i++)
+\t{
+\t\tif (i > 0 &&
+\t\t\targc < 9 &&
+\t\t\ti != 2)
+\t\t\tstate.level++;
+\t\tif (i == 3)
+\t\t\tbreak;
+\t}
+\tstate.is_set = 0;
+\tstate.level = 0;
+\treturn state.level + state.is_set;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("\t\t\targc < 9 &&\n", "", "`argc < 9` in `if (i > 0 && argc < 9 && i != 2)` never came"),
+        (" &&\n\t\t\ti != 2", "", None),
+        ("\t\tif (i == 3)\n\t\t\tbreak;\n", "", None),
+        ("i > 0", "i != 0", "`i > 0` and `i != 0` never disagreed"),
+        ("i != 2", "i < 2", None),
+        ("\tstate.is_set = 0;\n", "", "`state.is_set = 0` never changed the value"),
+        ("\tstate.level = 0;\n", "", None),
+    ],
+)
+def test_removed_code_must_have_made_a_difference_on_the_base(source, old, new, told):
+    source.write(MAIN, RUNNING)
+    problems = coverage(source, [source.patch(MAIN, old, new)]).problems()
+    assert [told and told in problem for problem in problems] == [True] * bool(told), problems
 
 
 def test_new_file(source):
@@ -135,13 +183,14 @@ def test_new_file(source):
         source.patch(MAIN, "total++", "total += 2"),
     ]
     found = coverage(source, patches)
-    assert summary(found) == (1, {"fresh": [1, 2, 4]}, ["fresh"])
+    assert summary(found.patched) == (1, {"fresh": [1, 2, 4]}, ["fresh"])
     assert found.lines() == [
         "Coverage: 1 of 4 changed lines of code ran.",
         "These lines of the patched source did not:",
         "  src/backend/new.c",
         "    fresh: 1-2, 4 (never ran)",
-        "Not measured: declarations, removed functions and what is not C, in",
+        "Of 1 removed or replaced, 1 ran on the base.",
+        "Not measured: declarations and what is not C, in",
         "  Makefile",
     ]
 
@@ -159,19 +208,15 @@ def test_new_file(source):
     ],
 )
 def test_change_without_lines_to_run(source, file, old, new, is_enough):
-    code = ChangedCode.of(Patch.applied(source.root, [source.patch(file, old, new)]))
-    found = Coverage.of(code, LineCounts())
-    assert (found.changed_lines, not found.problems) == (0, is_enough)
+    found = unobserved(source, [source.patch(file, old, new)])
+    assert (found.patched.changed_lines, not found.problems()) == (0, is_enough)
 
 
 def test_says_which_code_was_not_built(source):
     function = "int\nfresh(void)\n{\n\treturn 1;\n}\n"
     names = ("contrib/new/new.c", "src/test/modules/new/test.c")
-    code = ChangedCode.of(
-        Patch.applied(source.root, [source.patch(n, "", function) for n in names])
-    )
-    found = Coverage.of(code, LineCounts())
-    assert found.problems == ["fresh in contrib/new/new.c was not built"]
+    found = unobserved(source, [source.patch(name, "", function) for name in names])
+    assert found.problems() == ["fresh in contrib/new/new.c was not built"]
     assert found.lines()[-2:] == ["Not built, so not even compiled:", f"  {names[1]}"]
 
 
@@ -180,11 +225,11 @@ def test_counts_are_those_of_the_servers_however_they_end(source, monkeypatch):
     for ending, code in [("immediate", 2), ("assertion", -6)]:
         ended = []
         found = coverage(source, patches, lambda box: ended.append(serve(box, ending)))  # noqa: B023
-        assert (found.ran, ended[0].returncode) == (1, code)
+        assert (found.patched.ran, ended[0].returncode) == (1, code)
     # As initdb runs it. Nor is anything left from the runs above.
-    assert coverage(source, patches, lambda box: box.cluster("c").run("postgres")).ran == 0
+    assert coverage(source, patches, lambda box: box.cluster("c").run("postgres")).patched.ran == 0
     monkeypatch.setenv("GCOV", "false")
-    assert "gcov failed" in coverage(source, patches).problems[0]
+    assert "gcov failed" in coverage(source, patches).problems()[0]
 
 
 def test_footprint_has_the_branches_of_one_run_by_their_nearness(source):
@@ -213,7 +258,7 @@ def review(source, monkeypatch):
     )
     for area in server_areas().values():
         monkeypatch.setattr(area, "hunter", lambda: hunter)
-        for method in ("draw", "breeder"):
+        for method in ("draw", "breeder", "disturber"):
             monkeypatch.setattr(type(area), method, getattr(ServerArea, method))
 
     monkeypatch.setattr("pgtla.cli.review.known_claims", lambda touched: [])
@@ -229,18 +274,40 @@ def review(source, monkeypatch):
     return run
 
 
-def test_clean_lists_the_lines_that_did_not_run(source, review):
-    code, result = review(
-        [source.patch(MAIN, "< 0)\n\t{\n\t\ttotal = 50", "< 1)\n\t{\n\t\ttotal = 5")]
-    )
-    assert (code, result["verdict"]) == (0, "clean")
-    not_run = [{"file": MAIN, "function": "main", "lines": [25]}]
-    assert result["coverage"] == {"changed_lines": 2, "ran": 1, "not_run": not_run}
+def test_each_gap_is_told_with_its_server(source, review):
+    guard = "\tif (total < 0)\n\t{\n\t\ttotal = 50;\n\t\ttotal = 51;\n\t}\n"
+    code, result = review([source.patch(MAIN, "30", "31"), source.patch(MAIN, guard, "")])
+    assert code == 3
+    assert result["problems"] == [
+        f"unreached in {MAIN} never ran; --scenario can reach it",
+        "in main (main.c:23 of the base), the branch under `if (total < 0)` was never taken; "
+        "--scenario can reach it",
+    ]
+    assert result["coverage"]["base"]["not_run"][0] == {
+        "file": MAIN,
+        "function": "main",
+        "lines": [25, 26],
+    }
+    assert [each["need"] for each in result["coverage"]["missing"]] == ["entered", "taken"]
 
 
-def test_function_that_never_ran_is_inconclusive(source, review):
-    code, result = review([source.patch(MAIN, "30", "31"), source.patch(MAIN, "40", "41")])
-    assert (code, result["problems"]) == (3, [f"unreached in {MAIN} never ran"])
+def test_what_ran_only_at_start_up_is_no_evidence(source, review):
+    def runner(box):
+        serve(box, "start-up")
+        return lambda schedule: serve(box) and []
+
+    server_areas()["decoding"].hunter().runner = runner
+    patches = [source.patch(MAIN, "_exit(2)", "_exit(3)"), source.patch(MAIN, "40", "41")]
+    [problem] = review(patches, "--area", "decoding")[1]["problems"]
+    assert "`_exit(3)` ran only at start-up" in problem
+
+
+def test_shards_that_each_see_one_way_of_a_condition_merge_to_clean(source, review, tmp_path):
+    patches = [source.patch(MAIN, "if (argc > 1)", "if (2 <= argc)")]
+    shards = [tmp_path / "first", tmp_path / "second"]
+    for number, folder in enumerate(shards, 1):
+        assert review(patches, "--area", "smgr", "--shard", f"{number}/2", "-o", folder)[0] == 3
+    assert merge(shards).verdict == "clean"
 
 
 def test_shards_that_each_miss_a_function_merge_to_clean(source, review, tmp_path):
@@ -251,9 +318,9 @@ def test_shards_that_each_miss_a_function_merge_to_clean(source, review, tmp_pat
     for number, folder in enumerate(shards, 1):
         code, result = review(patches, "--shard", f"{number}/2", "-o", folder)
         assert (code, result["coverage"]["ran"]) == (3, 1)
-        assert result["problems"][0].endswith("never ran in this shard")
+        assert "never ran in this shard;" in result["problems"][0]
     merged = merge(shards)
-    assert (merged.verdict, merged.coverage.ran, merged.schedules) == (
+    assert (merged.verdict, merged.coverage.patched.ran, merged.schedules) == (
         "clean",
         2,
         2 * len(server_areas()),
@@ -285,4 +352,6 @@ def test_touched_area_that_is_left_out_is_inconclusive(source, review):
     source.edit(MAIN, "total++", "extern int SnapBuildCommitTxn(void); SnapBuildCommitTxn()")
     code, result = review([source.patch(source.snapbuild, "xid +", "xid -")], "--area", "smgr")
     assert code == 3
-    assert result["problems"] == ["decoding: the patch touches it, and --area leaves it out"]
+    assert result["problems"][0] == "decoding: the patch touches it, and --area leaves it out"
+    [problem, *_] = review([source.patch(source.snapbuild, "xid +", "xid -")])[1]["problems"]
+    assert problem.startswith("decoding: the patch touches it, and only 1 of its schedules ran")

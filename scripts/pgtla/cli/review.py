@@ -1,5 +1,6 @@
 """`pgtla review`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -17,7 +18,7 @@ from pgtla.hunt.report import Report
 from pgtla.hunt.review import review, shares
 from pgtla.hunt.review_result import DEFAULT_BUDGET, Request
 from pgtla.hunt.scenario_files import output_folder
-from pgtla.hunt.subjects import installs_subject, patch_subject
+from pgtla.hunt.subjects import base_key, installs_subject, patch_subject
 from pgtla.patches.changed_code import ChangedCode
 from pgtla.patches.patch import Patch
 from pgtla.patches.touched import Touched
@@ -107,7 +108,7 @@ def command(
 
     Runs known faults and schedules drawn from the specs on real servers, and writes a reply for
     the list. Exits with 0 if the patch is clean, 1 if it is faulty, and 3 if that is left open, as
-    it is when a changed function never ran.
+    it is when no schedule came to a place where the two servers differ.
 
     \b
     Examples:
@@ -130,7 +131,7 @@ def command(
             _say(line)
         touched, code = Touched.of(patch), ChangedCode.of(patch)
         folder = output_folder(output)
-        base, patched = patch.build(jobs, _say, code.counted_files, build_system)
+        base, patched = patch.build(jobs, _say, code.counted_files, build_system, code.rewrites)
         subject = patch_subject(patch, touched, source, patches, base, patched)
     else:
         folder = output_folder(output)
@@ -144,12 +145,12 @@ def command(
     request = Request(
         patched, base, weights, budget, seed, part, batches, jobs, required, code, known, changed
     )
-    done = review(request, _say)
+    done = review(replace(request, base_key=base_key(subject)), _say)
     compared = []
     for number, scenario in enumerate(own, 1):
         _say(f"Running {scenario.path.name} on both servers")
         captures = folder / f"scenario-{number}"
-        compared.append(compare(scenario, base, patched, done.counts, captures))
+        compared.append(compare(scenario, base, patched, done.evidence, captures))
     return deliver(Report.of(subject, done, compared), folder, as_json)
 
 

@@ -1,6 +1,6 @@
 """The faults that claims describe, and what a patch does to each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -13,12 +13,14 @@ from pgtla.check.scheduler import RunOptions
 from pgtla.claims.loading import load_claims
 from pgtla.claims.schema import Claim
 from pgtla.errors import BadInputError, PgtlaError
-from pgtla.hunt.comparison import Comparison, Finding, Origin
+from pgtla.hunt.comparison import Finding, Origin
 from pgtla.hunt.interface import CannotForceError, Schedule
 from pgtla.hunt.reproduce import compile_counterexamples, counterexamples, has_counterexample
 from pgtla.hunt.schedule_runner import FAILURE
 from pgtla.patches.touched import Touched
 from pgtla.paths import claims_folders
+
+Compare = Callable[[Schedule], Finding | None]
 
 
 class State(StrEnum):
@@ -72,10 +74,15 @@ class KnownFault:
 
 
 def known_claims(touched: Touched | None) -> list[Claim]:
-    """Those of each area that the patch touches. If that is not known, all."""
+    """Those of each area that the patch touches. If that is not known, all.
+
+    Those that rest on the changed functions come first, and then those that rest on their files.
+    """
     claims = [claim for claim in load_claims(claims_folders()) if has_counterexample(claim)]
     if touched is None:
         return claims
+    exact, nearby = set(touched.claims), set(touched.claims_nearby)
+    claims.sort(key=lambda claim: (claim.id not in exact, claim.id not in nearby))
     areas = touched.areas | {
         _own_area(claim) for claim in claims if claim.id in touched.claims_nearby
     }
@@ -100,7 +107,7 @@ def refute(claims: Sequence[Claim], jobs: int) -> dict[str, ClaimResult]:
     return {claim.id: result for claim, result in zip(seen, results, strict=True)}
 
 
-def examine(claim: Claim, refuted: ClaimResult | None, servers: Comparison) -> KnownFault:
+def examine(claim: Claim, refuted: ClaimResult | None, compare: Compare) -> KnownFault:
     """`refuted` is what `refute` has for the claim."""
     unrun = KnownFault(claim, area_of(claim), State.NOT_RUN)
     try:
@@ -108,7 +115,7 @@ def examine(claim: Claim, refuted: ClaimResult | None, servers: Comparison) -> K
         if refuted:
             compiled = compile_counterexamples(counterexamples(claim, refuted), claim.reproduce)
             if not (unseen := compiled.unseen):
-                return _forced(unrun, compiled.schedules, servers)
+                return _forced(unrun, compiled.schedules, compare)
         return replace(unrun, reason=str(unseen))
     except (CannotForceError, BadInputError) as error:
         return replace(unrun, reason=str(error))
@@ -116,12 +123,12 @@ def examine(claim: Claim, refuted: ClaimResult | None, servers: Comparison) -> K
         return replace(unrun, state=State.UNSETTLED, reason=str(error), is_open=True)
 
 
-def _forced(known: KnownFault, ways: Sequence[Schedule], servers: Comparison) -> KnownFault:
+def _forced(known: KnownFault, ways: Sequence[Schedule], compare: Compare) -> KnownFault:
     """It is fixed only if the patched server passes every way, so this ends at one that fails."""
     is_exact = find_server_area(known.area).hunter().FORCES_EXACTLY
     known = replace(known, state=State.ABSENT, plainest=min(ways, key=lambda way: way.size))
     for way in ways:
-        found = servers.examine(way, on_both=True)
+        found = compare(way)
         known = replace(known, ways=known.ways + 1)
         if found is None:
             if is_exact and not known.finding:

@@ -1,14 +1,20 @@
 """One review's run of the known faults, and the names that it gives to the findings."""
 
+import math
 import time
 from collections.abc import Callable
+from functools import partial
 
+from pgtla.areas import find_server_area
 from pgtla.hunt import known_faults, naming
+from pgtla.hunt.base_passes import BasePasses
 from pgtla.hunt.comparison import Comparison, Finding
+from pgtla.hunt.interface import Schedule
 from pgtla.hunt.known_faults import KnownFault, State, area_of
 from pgtla.hunt.review_result import Review
+from pgtla.postgres.source.footprints import Branch
 
-_IF_FAULTY_SECONDS = 90  # A faulty server may hang in each scenario.
+_IF_FAULTY_SECONDS = 2  # for the next nearest faults, once one is brought back
 
 
 class KnownRun:
@@ -24,6 +30,9 @@ class KnownRun:
         self._refuted = known_faults.refute(self._claims, request.jobs)
         self._unexamined = iter(self._claims)
         self._examined: dict[str, KnownFault] = {}  # also those that were run only for a name
+        self._passes = BasePasses(request.base_key)
+        self._retraced: set[Branch] = set()  # those of the scenarios that the base has run again
+        self._deadline = math.inf
 
     @property
     def status(self) -> str:
@@ -34,23 +43,38 @@ class KnownRun:
         return [each.finding for each in self._examined.values() if each.finding and each.is_news]
 
     def examine(self, servers: Callable[[str], Comparison]) -> None:
-        deadline = time.monotonic() + _IF_FAULTY_SECONDS
         for claim in self._unexamined:
-            states = [each.state for each in list(self._examined.values())]
-            if State.BROUGHT_BACK in states and time.monotonic() > deadline:
-                reason = "time ran out, and the patch was known to be faulty"
-                known = KnownFault(claim, area_of(claim), State.NOT_RUN, reason)
+            area = area_of(claim)
+            if time.monotonic() > self._deadline:
+                known = KnownFault(claim, area, State.NOT_RUN, "the patch was known to be faulty")
             else:
-                refuted = self._refuted.get(claim.id)
-                known = known_faults.examine(claim, refuted, servers(area_of(claim)))
+                compare = partial(self._compare, area, servers(area))
+                known = known_faults.examine(claim, self._refuted.get(claim.id), compare)
+            if known.state is State.BROUGHT_BACK:
+                self._deadline = min(self._deadline, time.monotonic() + _IF_FAULTY_SECONDS)
             self._examined[claim.id] = known
+
+    def _compare(self, area: str, servers: Comparison, way: Schedule) -> Finding | None:
+        """The base is spared what it has passed before, unless it may reach removed code there."""
+        code, evidence = self._review.request.code, self._review.evidence
+        scenario = find_server_area(area).hunter().scenario(way)
+        if scenario in self._passes:
+            found = servers.examine(way)
+            is_novel = not servers.footprint.keys() <= self._retraced
+            if found or not (is_novel and code and evidence and evidence.wants_base(code.demands)):
+                return found
+            self._retraced |= servers.footprint.keys()
+        if not (found := servers.examine(way, on_both=True)):
+            self._passes.add(scenario)
+        return found
 
     def examine_suspects(self, shrunk: Finding, servers: Comparison) -> None:
         """Known faults that it may be, and that were left to another shard or not asked for."""
         for claim in known_faults.known_claims(None):
             if claim.id not in self._examined and naming.has_sign(shrunk, claim):
                 refuted = known_faults.refute([claim], 1).get(claim.id)
-                self._examined[claim.id] = known_faults.examine(claim, refuted, servers)
+                compare = partial(self._compare, area_of(claim), servers)
+                self._examined[claim.id] = known_faults.examine(claim, refuted, compare)
 
     def withdraw_names(self) -> None:
         """Those that shrinking has put in doubt."""

@@ -9,6 +9,7 @@ from pgtla.capture.manifest import read_json
 from pgtla.errors import BadInputError, NoVerdictError
 from pgtla.hunt.report import REPORT_NAME, Covered, Report, Shown
 from pgtla.hunt.review_result import Tally, open_problem, settled
+from pgtla.patches.coverage import Coverage
 
 _SHARED: dict[str, Callable[[Report], Any]] = {
     "bases": lambda report: report.subject.base.identity,
@@ -42,6 +43,7 @@ def merge(folders: Sequence[Path]) -> Report:
     ]
     doubts += (f"the review in {each.resolve().name} has not finished" for each in unfinished)
     known = (each for report in reports for each in report.known)
+    coverages = [report.covered.coverage for report in reports if report.covered]
     joined = {
         "is_merged": True,
         "shards": sorted(shard for report in reports for shard in report.shards),
@@ -51,7 +53,7 @@ def merge(folders: Sequence[Path]) -> Report:
         "findings": findings,
         "known": sorted(known, key=lambda each: each.claim),
         "scenarios": list(dict.fromkeys(each for r in reports for each in r.scenarios)),
-        "covered": _union([report.covered for report in reports if report.covered]),
+        "covered": Covered.of(Coverage.union(coverages)) if coverages else None,
         "doubts": list(dict.fromkeys(doubts)),
     }
     return reports[0].model_copy(update=joined)
@@ -100,22 +102,6 @@ def _sum(tallies: Sequence[Tally]) -> Tally:
         problem=next((tally.problem for tally in tallies if tally.problem), ""),
         not_run=sum((tally.not_run for tally in tallies), Counter()),
         doubt=next((tally.doubt for tally in tallies if tally.doubt), ""),
+        disturbed={each for tally in tallies for each in tally.disturbed},
         is_skipped=all(tally.is_skipped for tally in tallies),
     )
-
-
-def _union(parts: Sequence[Covered]) -> Covered | None:
-    """A line has run if it has in any shard."""
-    if not parts:
-        return None
-    missed = [dict(part.not_run) for part in parts]
-    not_run = [
-        (function, [n for n in lines if all(n in each.get(function, ()) for each in missed)])
-        for function, lines in parts[0].not_run
-    ]
-    joined = {
-        "not_run": [(function, lines) for function, lines in not_run if lines],
-        "never_ran": [f for f in parts[0].never_ran if all(f in p.never_ran for p in parts)],
-        "failure": next((part.failure for part in parts if part.failure), ""),
-    }
-    return parts[0].model_copy(update=joined)

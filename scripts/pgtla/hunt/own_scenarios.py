@@ -18,6 +18,7 @@ from pgtla.hunt.comparison import Origin
 from pgtla.hunt.crashes import CrashLog, crash_kind
 from pgtla.hunt.interface import Fault
 from pgtla.hunt.review_result import open_problem
+from pgtla.patches.evidence import Evidence
 from pgtla.postgres.clusters import Sandbox
 from pgtla.postgres.installs import Install
 from pgtla.postgres.source.line_counts import LineCounts
@@ -79,13 +80,18 @@ class _Run:
 
 
 def compare(
-    scenario: OwnScenario, base: Install, patched: Install, counts: LineCounts | None, folder: Path
+    scenario: OwnScenario, base: Install, patched: Install, evidence: Evidence | None, folder: Path
 ) -> tuple[Compared, list[tuple[Origin, Fault]]]:
     """The captures stay in `folder`. Timing can matter, so what differs must do so again."""
 
     def both(where: Path) -> tuple[_Run, _Run]:
-        before = _run(scenario, base, None, where / "base")
-        return before, _run(scenario, patched, counts, where / "patched")
+        counts = [LineCounts() if evidence else None for _ in range(2)]
+        before = _run(scenario, base, counts[0], where / "base")
+        after = _run(scenario, patched, counts[1], where / "patched")
+        if evidence and not (after.violations or after.doubts):
+            for observed, each in zip((evidence.base, evidence.patched), counts, strict=True):
+                observed.include(each or LineCounts())
+        return before, after
 
     before, after = both(folder)
     found = _attributed(before, after)

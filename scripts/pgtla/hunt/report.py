@@ -10,12 +10,15 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from pgtla.areas import find_server_area
+from pgtla.hunt.attention import LEAST_SCHEDULES
 from pgtla.hunt.comparison import Finding, Origin
 from pgtla.hunt.interface import Fault
 from pgtla.hunt.known_faults import KnownFault, State
 from pgtla.hunt.own_scenarios import Compared
 from pgtla.hunt.review_result import Review, Tally, Verdict, is_faulty
-from pgtla.patches.coverage import Coverage
+from pgtla.patches.coverage import Coverage, LinesRun
+from pgtla.patches.demands import Need
+from pgtla.patches.evidence import Gap
 from pgtla.patches.marks import Function
 
 REPORT_NAME, TEXT_NAME, REPLY_NAME = "review.json", "review.txt", "reply.txt"
@@ -105,12 +108,26 @@ class Covered(_Stored):
     changed_lines: int
     not_run: list[tuple[Function, list[int]]]
     never_ran: list[Function]
+    base: LinesRun = LinesRun()
+    gaps: list[Gap] | None = None  # A review that stored none is judged by `never_ran`.
     uncountable: list[str]
+    is_all_code: bool = False
     failure: str
 
     @classmethod
     def of(cls, coverage: Coverage) -> Self:
-        return cls.model_validate({**vars(coverage), "not_run": list(coverage.not_run.items())})
+        plain = {key: value for key, value in vars(coverage).items() if key != "patched"}
+        return cls(**plain, **vars(coverage.patched))
+
+    @property
+    def coverage(self) -> Coverage:
+        patched = LinesRun(self.changed_lines, self.not_run, self.never_ran)
+        gaps = self.gaps
+        if gaps is None:
+            gaps = [
+                Gap(n, False, f, 0, 0, "", (Need.ENTERED,)) for n, f in enumerate(self.never_ran)
+            ]
+        return Coverage(patched, self.base, gaps, self.uncountable, self.is_all_code, self.failure)
 
 
 class Report(_Stored):
@@ -164,9 +181,7 @@ class Report(_Stored):
 
     @property
     def coverage(self) -> Coverage | None:
-        if self.covered is None:
-            return None
-        return Coverage(**{**vars(self.covered), "not_run": dict(self.covered.not_run)})
+        return self.covered.coverage if self.covered else None
 
     @property
     def missing_shards(self) -> list[int]:
@@ -180,7 +195,13 @@ class Report(_Stored):
             problems += (f"shard {n}/{self.shard_count} is missing" for n in self.missing_shards)
         if not is_faulty(self.findings) and (coverage := self.coverage):
             where = " in these shards" if self.shards[1:] else " in this shard"
-            problems += (text + where * bool(self.missing_shards) for text in coverage.problems)
+            problems += coverage.problems(where * bool(self.missing_shards))
+            for area in (self.subject.touched or {}).get("areas", ()):
+                if (tally := self.areas.get(area)) and 0 < tally.schedules < LEAST_SCHEDULES:
+                    problems.append(
+                        f"{area}: the patch touches it, and only {tally.schedules} of its "
+                        "schedules ran; raise --budget"
+                    )
         return problems
 
     @property

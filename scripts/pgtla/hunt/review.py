@@ -8,7 +8,7 @@ import random
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
@@ -18,20 +18,26 @@ from typing import Any
 from pgtla.areas import find_server_area
 from pgtla.engines.tlc.evaluate import one_jvm
 from pgtla.errors import BadInputError, PgtlaError
+from pgtla.hunt.attention import Attention
 from pgtla.hunt.breeding import Entry, Population, with_offspring
 from pgtla.hunt.comparison import Comparison, Finding, Key, NeedlessError, OneSidedError, Origin
 from pgtla.hunt.interface import Aim, CannotForceError, Disturbance, Hunter, Schedule
 from pgtla.hunt.known_run import KnownRun
-from pgtla.hunt.review_result import Request, Review, Tally
+from pgtla.hunt.review_result import Request, Review, Tally, is_faulty
 from pgtla.hunt.runner_process import RunnerProcess
 from pgtla.hunt.schedule_runner import FAILURE, ScheduleRunner
-from pgtla.postgres.source.footprints import Watchlist
-from pgtla.postgres.source.line_counts import LineCounts
+from pgtla.hunt.witnessing import Witnessing
+from pgtla.patches.evidence import Evidence, Observed, watched
+from pgtla.postgres.source.footprints import Branch, Line, Watchlist
 from pgtla.processes import StoppedError
 
 _TOUCHED = 8  # An area that the patch touches gets this many times its share.
-# The base runs one in so many schedules, to show what the patch fixes.
-_ON_BASE, _BRED_ON_BASE = 3, 8
+# The base runs one in so many schedules, to show what the patch fixes, and more of them while
+# code that the patch removes has not been reached.
+_ON_BASE, _BRED_ON_BASE, _ON_UNREACHED_BASE = 3, 8, 2
+# A batch is left after so many schedules that all enter no changed function, once they have
+# taken so many times as long as drawing it did. The next may be of another system.
+_FRUITLESS, _FRUITLESS_PER_DRAWING = 8, 3
 
 # Parts of the budget: for hunting, and for hunting on after the verdict is settled.
 _HUNTING = 0.85
@@ -87,6 +93,8 @@ class _Batch:
     drawn: Sequence[Schedule] = ()
     entries: Iterator[Entry] | None = None  # those still to run, once they are drawn
     population: Population = field(default_factory=Population)
+    patience: float = 0.0  # the seconds that it may still take without reaching the patch
+    is_fruitful: bool = False
 
 
 class _Hunt:
@@ -97,20 +105,22 @@ class _Hunt:
 
     def __init__(self, request: Request, say: Callable[[str], None], stop: threading.Event) -> None:
         self._request, self._say = request, say
-        counts = (LineCounts(), LineCounts()) if request.code else (None, None)
-        self.review = Review(request, {area: Tally() for area in request.shares}, *counts)
+        self._watchlist, self._base_watchlist, evidence = _instruments(request, say)
+        self.review = Review(request, {area: Tally() for area in request.shares}, evidence)
         self.stop = stop
         self._start = time.monotonic()
         self._hunting_ends = _HUNTING * request.budget
         self._lock = threading.Lock()
         self.threads = request.jobs * 3 // 2  # Each one often waits for its server or the disk.
         self._hunters = threading.Barrier(self.threads, self._end_hunting)
-        self._spent = dict.fromkeys(request.shares, 0.0)
+        near = request.code.nearness if request.code and self._watchlist else {}
+        changed = [line for line, nearness in near.items() if nearness == 1]
+        self._attention = Attention(request.shares, request.required, changed)
+        self._leaves_batches = bool(changed) and not request.batches
         self._numbers = {area: self._batch_numbers() for area in request.shares}
         self._paused: dict[str, list[_Batch]] = {area: [] for area in request.shares}
         self._shrunk: set[Key] = set()
         self._shrinking_ends = math.inf
-        self._watchlist, self._base_watchlist = _watchlists(request, say)
         self.known = KnownRun(self.review, say)
         self._examiners = threading.Barrier(self.threads, self._begin_hunting)
 
@@ -144,7 +154,7 @@ class _Hunt:
         if any(finding.origin.is_change and not finding.is_smallest for finding in found):
             end = max(budget, hunted + _LEAST_SHRINKING_SECONDS)
         else:
-            end = max(budget, hunted + _LEAST_BASE_SHRINKING_SECONDS)
+            end = max(budget, hunted + min(_LEAST_BASE_SHRINKING_SECONDS, budget / 3))
         return min(end, self._shrinking_ends)
 
     def work(self) -> None:
@@ -169,12 +179,22 @@ class _Hunt:
                 self._shrink(finding, comparison(finding.area))
 
     def _comparison(self, area: str) -> Comparison:
-        request, counts = self._request, self.review.counts
+        request, evidence = self._request, self.review.evidence
         is_apart = request.jobs > _CORES_OF_A_PROCESS and find_server_area(area).runs_apart
         runner = RunnerProcess if is_apart else ScheduleRunner
-        return Comparison(
-            *(area, request.patched, request.base, self.stop, counts, self._watchlist, runner),
-            base_counts=self.review.base_counts,
+        servers = area, request.patched, request.base, self.stop
+        if not evidence:
+            return Comparison(*servers, runner=runner)
+
+        def on_pass(lines: Collection[Line]) -> None:
+            with self._lock:
+                self._attention.saw(area, lines)
+
+        return Witnessing(
+            evidence,
+            on_pass,
+            *(*servers, evidence.patched.counts, self._watchlist, runner),
+            base_counts=evidence.base.counts,
             base_watchlist=self._base_watchlist,
         )
 
@@ -182,6 +202,8 @@ class _Hunt:
         self.review.known_seconds, self._start = self.elapsed, time.monotonic()
         for finding in self.known.findings:
             self._note(finding, self.review.tallies[finding.area])
+        if self._introduced():
+            self._hunting_ends = 0
 
     def _shrink(self, finding: Finding, servers: Comparison) -> None:
         try:
@@ -198,15 +220,14 @@ class _Hunt:
 
     def _next_batch(self) -> _Batch | None:
         """From the area that is furthest behind its share."""
-        shares = self._request.shares
         with self._lock:
-            for area in sorted(shares, key=lambda area: self._spent[area] / shares[area]):
+            for area in self._attention.order():
                 if not self._goes_on(area):
                     continue
                 if self._paused[area]:
                     return self._paused[area].pop()
                 if (number := next(self._numbers[area], None)) is not None:
-                    self._spent[area] += 1  # So that the next thread starts elsewhere.
+                    self._attention.charge(area, 1)  # So that the next thread starts elsewhere.
                     return _Batch(area, number)
         return None
 
@@ -217,38 +238,49 @@ class _Hunt:
         if batch.entries is None:
             request, area = self._request, find_server_area(batch.area)
             aim = Aim((request.patched, request.base), request.changed)
+            start = self.elapsed
             batch.drawn = area.draw(request.seed, batch.number, self.stop, aim)
+            batch.patience = (1 + _FRUITLESS_PER_DRAWING) * (self.elapsed - start)
             breeder = area.breeder() if self._watchlist else None
+            batch.is_fruitful = bool(breeder) or not self._leaves_batches
             dice = random.Random(f"{request.seed}/{batch.number}/offspring")
             batch.entries = with_offspring(batch.drawn, breeder, batch.population, dice, self.stop)
         return batch.entries
 
+    def _is_for_both(self, area: str, entry: Entry) -> bool:
+        request, evidence = self._request, self.review.evidence
+        one_in = _BRED_ON_BASE if entry.is_bred else _ON_BASE
+        if request.code and evidence and evidence.wants_base(request.code.demands):
+            one_in = _ON_UNREACHED_BASE
+        is_its_turn = entry.number // find_server_area(area).company % one_in == 0
+        return bool(request.batches) or (is_its_turn and self._attention.may_differ(area))
+
     def _take_turn(self, comparison: Comparison, batch: _Batch) -> None:
         area, hunter = batch.area, find_server_area(batch.area).hunter()
         tally, since = self.review.tallies[area], self.elapsed
-        turn_ends = since + _TURN * self._request.budget
+        turn_ends = math.inf
         try:
             for entry in self._entries(batch):
                 if not self._goes_on(area):
                     return
-                schedule, company = entry.schedule, entry.number // find_server_area(area).company
-                one_in = _BRED_ON_BASE if entry.is_bred else _ON_BASE
-                on_both = bool(self._request.batches) or company % one_in == 0
+                schedule, on_both = entry.schedule, self._is_for_both(area, entry)
                 try:
                     finding = comparison.examine(schedule, self._wants_findings, on_both)
                 except (CannotForceError, OneSidedError) as error:
                     with self._lock:
-                        self._spent[area] += self.elapsed - since
+                        self._attention.charge(area, self.elapsed - since)
                         since = self.elapsed
                         tally.not_run[str(error)] += 1
                         if isinstance(error, OneSidedError):
                             tally.doubt = tally.doubt or str(error)
                     continue
                 if not finding:
-                    batch.population.add(entry, comparison.footprint)
+                    batch.is_fruitful |= bool(comparison.footprint)
+                    batch.population.add(entry, _footprint(comparison, on_both))
                     finding = self._disturb(comparison, schedule, area)
                 with self._lock:
-                    self._spent[area] += self.elapsed - since
+                    self._attention.charge(area, self.elapsed - since, 1)
+                    batch.patience -= self.elapsed - since
                     since = self.elapsed
                     tally.schedules += 1
                     tally.bred += entry.is_bred
@@ -256,7 +288,14 @@ class _Hunt:
                     tally.features.update(schedule.features)
                     if finding:
                         self._note(finding, tally)
-                    if since > turn_ends and entry.number + 1 != len(batch.drawn):
+                    # The turn begins now, as the first schedule may have had to start servers.
+                    turn_ends = min(turn_ends, since + _TURN * self._request.budget)
+                    if entry.number + 1 == len(batch.drawn):
+                        continue
+                    is_due = entry.number + 1 >= _FRUITLESS and batch.patience < 0
+                    if is_due and not batch.is_fruitful and _ends_company(area, entry):
+                        return
+                    if since >= turn_ends:
                         self._paused[area].append(batch)
                         return
             tally.batches[batch.number] = _digest(hunter, batch.drawn)
@@ -298,6 +337,7 @@ class _Hunt:
             self.known.withdraw_names()
             for finding in self.review.findings:
                 is_done = finding.is_smallest or finding.key in self._shrunk
+                is_done |= is_faulty(self.review.findings) and not finding.origin.is_change
                 if not is_done and finding.origin is not Origin.UNREPEATED:
                     self._shrunk.add(finding.key)
                     return finding
@@ -310,18 +350,34 @@ class _Hunt:
                 self._shrinking_ends = min(self._shrinking_ends, self.elapsed + _GRACE_SECONDS)
 
 
-def _watchlists(
+def _instruments(
     request: Request, say: Callable[[str], None]
-) -> tuple[Watchlist | None, Watchlist | None]:
-    """The patched server's, and the base's."""
-    if not ((code := request.code) and request.is_aimed):
-        return None, None
+) -> tuple[Watchlist | None, Watchlist | None, Evidence | None]:
+    """The patched server's watchlist, the base's, and where their evidence goes."""
+    if not (code := request.code):
+        return None, None, None
+    unwatched = Evidence(Observed(), Observed())
+    if not request.is_aimed:
+        return None, None, unwatched
     try:
-        patched = Watchlist.of(request.patched, code.nearness)
-        return patched, Watchlist.of(request.base, code.base_nearness)
+        patched, on_patched = watched(request.patched, code.nearness)
+        base, on_base = watched(request.base, code.base_nearness)
     except PgtlaError as error:
         say(f"The schedules cannot be aimed at the patch: {error}")
-        return None, None
+        unwatched.patched.counts.failure = str(error)
+        return None, None, unwatched
+    return patched, base, Evidence(on_patched, on_base)
+
+
+def _footprint(comparison: Comparison, on_both: bool) -> Mapping[Branch, float]:
+    """A branch that the patch removes can only be aimed at by the base's."""
+    base = comparison.base_footprint.items() if on_both else ()
+    renamed = {each._replace(module=f"base {each.module}"): weight for each, weight in base}
+    return {**comparison.footprint, **renamed}
+
+
+def _ends_company(area: str, entry: Entry) -> bool:
+    return (entry.number + 1) % find_server_area(area).company == 0
 
 
 def _digest(area: Hunter[Any], schedules: Sequence[Schedule]) -> str:

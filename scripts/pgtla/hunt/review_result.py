@@ -14,8 +14,8 @@ from pgtla.hunt.interface import Disturbance, Fault
 from pgtla.hunt.known_faults import KnownFault
 from pgtla.patches.changed_code import ChangedCode
 from pgtla.patches.coverage import Coverage
+from pgtla.patches.evidence import Evidence
 from pgtla.postgres.installs import Install
-from pgtla.postgres.source.line_counts import LineCounts
 
 DEFAULT_BUDGET = 240  # seconds
 
@@ -86,6 +86,7 @@ class Request:
     known: Sequence[Claim] = ()  # The faults to run first. Shards share them out.
     changed: Sequence[tuple[str, str]] = ()  # the patch's functions, as file and name
     is_aimed: bool = True  # at `code`. Only a benchmark has reason to turn it off.
+    base_key: str = ""  # under which the known faults that the base passes are remembered
 
 
 @dataclass
@@ -109,8 +110,7 @@ class Tally:
 class Review:
     request: Request
     tallies: dict[str, Tally]
-    counts: LineCounts | None = None  # of the patched server; whole once the hunt is over
-    base_counts: LineCounts | None = None
+    evidence: Evidence | None = None  # whole once the hunt is over
     found: dict[Key, Finding] = field(default_factory=dict)
     known: list[KnownFault] = field(default_factory=list)
     known_seconds: float = 0.0  # They come before `seconds`, and on top of the budget.
@@ -133,7 +133,9 @@ class Review:
     @property
     def coverage(self) -> Coverage | None:
         code = self.request.code
-        return Coverage.of(code, self.counts) if code and self.counts else None
+        borne = (each for tally in self.tallies.values() for each in tally.disturbed)
+        disturbed = {(each.kind, each.function, each.line) for each in borne}
+        return Coverage.of(code, self.evidence, disturbed) if code and self.evidence else None
 
     @property
     def findings(self) -> list[Finding]:
@@ -157,7 +159,8 @@ class Review:
                 if area in self.request.required:
                     problems.append(f"{area}: most schedules could not be forced")
             elif not tally.schedules and not is_faulty(self.findings):  # A fault ends it early.
-                problems.append(f"{area}: no schedule ran; raise --budget")
+                if area in self.request.required or not self.request.code:
+                    problems.append(f"{area}: no schedule ran; raise --budget")
             elif 2 * tally.masked > tally.schedules:
                 problems.append(f"{area}: the base fails most schedules too")
         problems += (f"{each.claim.id}: {each.reason}" for each in self.known if each.is_open)

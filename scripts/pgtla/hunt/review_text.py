@@ -12,6 +12,7 @@ from pgtla.hunt.own_scenarios import Compared, Outcome
 from pgtla.hunt.report import Known, Report, Shown
 from pgtla.hunt.review_result import Tally, Verdict
 from pgtla.mail import WIDTH, wrapped
+from pgtla.patches.evidence import ADVICE
 
 Paragraphs = Iterator[list[str]]
 Numbered = list[tuple[int, str, Shown]]  # as `Report.numbered` gives them
@@ -43,7 +44,7 @@ _OUTCOMES: dict[Outcome, str] = {
 }
 _MOST_DIFFERENCE = 40  # lines
 _MOST_IN_REPLY = 3  # findings of one origin, problems, or functions
-_ADVICE = re.compile(r"; raise --\w+")
+_ADVICE = re.compile(rf"; raise --\w+|{ADVICE}")
 _FOLDERS = re.compile(r"""(?<![\w./-])(?:~|\.\.?)?/(?:[^\s/"']+/)+|"/[^"\n]*/""")
 
 
@@ -244,10 +245,14 @@ def _what_did_not_run(report: Report) -> Iterator[str]:
         yield "I did not measure whether the changed code ran."
     else:
         besides = ", not counting declarations and what is not the server's C code"
-        changed = _count(coverage.changed_lines, "changed line")
-        yield f"{coverage.ran} of {changed} ran{besides * bool(coverage.uncountable)}."
-        if names := list(dict.fromkeys(each.name or each.file for each in coverage.not_run)):
+        patched, base = coverage.patched, coverage.base
+        changed = _count(patched.changed_lines, "changed line")
+        yield f"{patched.ran} of {changed} ran{besides * bool(coverage.uncountable)}."
+        if names := list(dict.fromkeys(each.name or each.file for each, _ in patched.not_run)):
             yield f"The rest is in {_listed(_first(names))}."
+        if base.not_run:
+            removed = _count(base.changed_lines, "removed or replaced line")
+            yield f"{base.ran} of {removed} ran on the base."
     if idle := [name for name in server_areas() if not report.areas.get(name, Tally()).schedules]:
         yield f"I ran no random schedules for {_listed(idle, 'or')}."
     if untried := sum(each.state is State.NOT_RUN for each in report.known):

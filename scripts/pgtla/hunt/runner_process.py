@@ -114,7 +114,7 @@ def _serve(connection: Connection) -> None:
             except (PgtlaError, processes.StoppedError) as error:
                 result = error
             if method == "close":
-                result = result or (counts.files, counts.failure)
+                result = result or counts.contents
             connection.send((result, len(runner.history), runner.footprint))
 
 

@@ -12,6 +12,8 @@ from pgtla.paths import project_root
 from pgtla.postgres.installs import Install
 from pgtla.postgres.source.ranges import commit_of
 
+_MODIFIED = " with changes"
+
 
 def patch_subject(
     patch: Patch,
@@ -48,6 +50,11 @@ def installs_subject(base: Install, patched: Install) -> Subject:
     )
 
 
+def base_key(subject: Subject) -> str:
+    """What a known fault's result on the base depends on, or nothing if that has no name."""
+    return "" if subject.pgtla.endswith(_MODIFIED) else f"{subject.base.identity} {subject.pgtla}"
+
+
 def _server(install: Install, identity: str, commit: str | None = None) -> Server:
     prefix = str(install.bindir.parent)
     return Server(version=install.version, commit=commit, identity=identity, prefix=prefix)
@@ -63,4 +70,4 @@ def _identity(install: Install) -> str:
 
 def _pgtla() -> str:
     commit, is_modified = revision.current(project_root())
-    return (commit[:10] if commit else version("pgtla")) + " with changes" * is_modified
+    return (commit[:10] if commit else version("pgtla")) + _MODIFIED * is_modified

@@ -1,7 +1,7 @@
 """The lines of code that a patch changes, each with the lines whose counts tell whether it ran.
 
 gcov counts only the lines that the compiler made code for. A declaration, the rest of a long
-statement, the place of a deleted line and a macro have no count, and go by other lines'.
+statement and a macro have no count, and go by other lines'.
 """
 
 import difflib
@@ -11,11 +11,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
+from pgtla.patches import demands
+from pgtla.patches.demands import Demand, Site
+from pgtla.patches.edits import Edits
 from pgtla.patches.marks import Function
 from pgtla.patches.patch import Patch
 from pgtla.postgres.source.build_systems import is_built
+from pgtla.postgres.source.differences import Rewrite
 from pgtla.postgres.source.functions import OUTSIDE_FUNCTIONS, Definition, definitions
 from pgtla.postgres.source.trees import Tree
 
@@ -24,6 +27,7 @@ _DOCS_AND_TESTS = re.compile(
       | (^|/)(README[^/]*|TODO|COPYRIGHT|HISTORY|\.[^/]*)$ | \.(md|sgml)$""",
     re.VERBOSE,
 )
+_C = (".c", ".h")
 _NEAR_LINES = 8  # A line that far from a changed one counts a quarter.
 _ENDS_BLOCK = ("}", "break", "continue", "goto")
 _STARTS_BRANCH = ("else", "case", "default", "# else", "# elif", "# endif")
@@ -33,20 +37,14 @@ def is_doc_or_test(path: str) -> bool:
     return bool(_DOCS_AND_TESTS.search(path))
 
 
-class Spot(NamedTuple):
-    """It ran if the first of these lines that has a count ran."""
-
-    file: str
-    lines: tuple[int, ...]
-
-
 @dataclass(frozen=True)
 class Change:
-    """A changed function, macro or variable. It ran, and so did a line, if any of its spots did."""
+    """A changed function, macro or variable. It ran, and so did a line, if any of its sites did."""
 
     function: Function
-    spots: Sequence[Spot]
-    lines: Mapping[int, Sequence[Spot]]  # by their numbers in the patched file
+    sites: Sequence[Site]
+    lines: Mapping[int, Sequence[Site]]  # by their numbers in the patched file
+    seams: Sequence[Site] = ()  # where lines were deleted
 
 
 @dataclass(frozen=True)
@@ -54,24 +52,41 @@ class ChangedCode:
     changes: Sequence[Change]
     base_changes: Sequence[Change]  # what the reverse of the patch changes
     uncountable: Sequence[str]  # Files whose changes nothing runs: types, data, test modules.
+    demands: Sequence[Demand]
+    is_all_code: bool  # It changes no type and no data, of which no demand can be made.
 
     @classmethod
     def of(cls, patch: Patch) -> "ChangedCode":
         changes, uncountable = _changes(patch)
-        return cls(changes, _changes(patch.reverse)[0], sorted(uncountable))
+        paths = [path for path in patch.files if not is_doc_or_test(path)]
+        edits = Edits(patch, [path for path in paths if path.endswith(_C)])
+        demanded = demands.of_functions(patch, edits)
+        for each in changes:
+            if not each.function.name or each.function.name in edits.changed_values:
+                line = min(each.lines, default=0)
+                demanded += demands.of_value(patch, each.function, line, each.sites)
+        is_all_code = all(path.endswith(_C) for path in paths) and not edits.changes_types
+        used = {each.function.name for each in changes}
+        is_all_code &= edits.changed_values <= used
+        return cls(changes, _changes(patch.reverse)[0], sorted(uncountable), demanded, is_all_code)
 
     @property
     def counted_files(self) -> set[str]:
-        return {spot.file for each in (*self.changes, *self.base_changes) for spot in each.spots}
+        return {site.file for each in (*self.changes, *self.base_changes) for site in each.sites}
+
+    @property
+    def rewrites(self) -> list[tuple[str, Rewrite]]:
+        """What the base must be built with, by file."""
+        return [(each.function.file, each.rewrite) for each in self.demands if each.rewrite]
 
     @property
     def nearness(self) -> dict[tuple[str, int], float]:
         """For each line of the changed functions: 1 if it is changed, and less further away."""
-        return _nearness(self.changes)
+        return _nearness(self.changes, (each for each in self.demands if not each.is_on_base))
 
     @property
     def base_nearness(self) -> dict[tuple[str, int], float]:
-        return _nearness(self.base_changes)
+        return _nearness(self.base_changes, (each for each in self.demands if each.is_on_base))
 
 
 def _changes(patch: Patch) -> tuple[list[Change], set[str]]:
@@ -82,23 +97,26 @@ def _changes(patch: Patch) -> tuple[list[Change], set[str]]:
                 uncountable.add(path)
             continue
         for change in _changes_in(patch, path):
-            if change and change.spots:
+            if change and change.sites:
                 changes.append(change)
             else:
                 uncountable.add(path)
     return changes, uncountable
 
 
-def _nearness(changes: Iterable[Change]) -> dict[tuple[str, int], float]:
+def _nearness(changes: Iterable[Change], wanted: Iterable[Demand]) -> dict[tuple[str, int], float]:
     near: dict[tuple[str, int], float] = defaultdict(float)
     for change in changes:
         changed: dict[str, set[int]] = defaultdict(set)
-        for spot in itertools.chain(*change.lines.values()):
-            changed[spot.file].update(spot.lines[:1])
-        for file, lines in change.spots:
+        for site in itertools.chain(change.seams, *change.lines.values()):
+            changed[site.file].update(site.lines[:1])
+        for file, lines, *_ in change.sites:
             for line in lines if changed[file] else ():
                 distance = min(abs(line - each) for each in changed[file])
                 near[file, line] = max(near[file, line], 1 / (1 + distance / _NEAR_LINES) ** 2)
+    for demand in wanted:
+        for site in demand.sites if demand.is_window else ():
+            near |= {(site.file, line): 1 for line in site.lines}
     return near
 
 
@@ -113,16 +131,20 @@ class _Body:
         self.words = [tuple(words) for words in by_line.values()]
         self._branches = list(_open_branches(self.words))
 
-    def changed_since(self, old: "_Body") -> Iterator[int]:
-        """Positions. Deleted lines are at a neighbour, which runs when they would have."""
+    def changed_since(self, old: "_Body") -> tuple[list[int], list[int]]:
+        """The positions that are changed, and those beside which lines are deleted."""
+        changed: list[int] = []
+        seams = []
         matcher = difflib.SequenceMatcher(None, old.words, self.words, autojunk=False)
         for kind, _, _, start, end in matcher.get_opcodes():
             if kind != "equal" and self.words:
                 code = [at for at in range(start, end) if set(self.words[at]) - {"{", "}"}]
                 is_last = start == len(self.words) or self._starts(start, "}", *_STARTS_BRANCH)
-                yield from code or [max(start - is_last, 0)]
+                changed += code
+                seams += [max(start - is_last, 0)] * (not code)
+        return changed, seams
 
-    def spot(self, at: int) -> Spot:
+    def site(self, at: int) -> Site:
         """The line's own statement, and then its neighbours in the same branch of an #if."""
         first, last = at, at
         while first > 0 and not self._ends_statement(first - 1):
@@ -135,7 +157,7 @@ class _Body:
         elif not (self.words[at][-1] == "{" and self._starts(at + 1, "}")):
             near += range(last + 1, len(self.words))
         branches = self._branches[at]
-        return Spot(
+        return Site(
             self.file, tuple(self.numbers[n] for n in near if self._branches[n] >= branches)
         )
 
@@ -169,15 +191,21 @@ def _changes_in(patch: Patch, path: str) -> Iterator[Change | None]:
         if sum(old.words, ()) == sum(new.words, ()):
             continue
         kind, name = key
-        function, changed = Function(path, name), list(new.changed_since(old))
-        if not changed or kind == "declarations":
+        function, (changed, seams) = Function(path, name), new.changed_since(old)
+        if kind == "function" and not new.words:
+            continue  # The base has its lines.
+        if kind != "function":
+            changed += seams
+        if not new.words or kind == "declarations":
             yield None
         elif kind == "function":
-            lines = {new.numbers[at]: [new.spot(at)] for at in changed}
-            yield Change(function, [Spot(path, tuple(new.numbers))], lines)
+            lines = {new.numbers[at]: [new.site(at)] for at in changed}
+            yield Change(
+                function, [Site(path, tuple(new.numbers))], lines, list(map(new.site, seams))
+            )
         elif kind == "rules":  # Only their actions are C, so no line stands for another.
-            lines = {new.numbers[at]: [Spot(path, (new.numbers[at],))] for at in changed}
-            yield Change(function, [spot for [spot] in lines.values()], lines)
+            lines = {new.numbers[at]: [Site(path, (new.numbers[at],))] for at in changed}
+            yield Change(function, [site for [site] in lines.values()], lines)
         else:
             uses = _uses(patch.after, function)
             yield Change(function, uses, {new.numbers[at]: uses for at in changed})
@@ -196,14 +224,14 @@ def _bodies(path: str, content: bytes) -> dict[tuple[str, str], _Body]:
     return {key: _Body(path, each) for key, each in parts.items()}
 
 
-def _uses(tree: Tree, value: Function) -> list[Spot]:
+def _uses(tree: Tree, value: Function) -> list[Site]:
     """Where functions name a macro or variable, or name another that is defined by it."""
 
     @cache
     def bodies(path: str) -> dict[tuple[str, str], _Body]:
         return _bodies(path, tree.read(path))
 
-    spots: list[Spot] = []
+    sites: list[Site] = []
     known, pending = {value}, [value]
     while pending:
         file, name = pending.pop()
@@ -213,8 +241,8 @@ def _uses(tree: Tree, value: Function) -> list[Spot]:
             for (kind, user), body in bodies(path).items():
                 found = [at for at, line in enumerate(body.words) if mention.search(" ".join(line))]
                 if kind == "function":
-                    spots += map(body.spot, found)
+                    sites += map(body.site, found)
                 elif found and kind == "value" and Function(path, user) not in known:
                     known.add(Function(path, user))
                     pending.append(Function(path, user))
-    return spots
+    return sites

@@ -1,6 +1,6 @@
 """A source tree before and after a patch, and the two servers that a review compares."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from pgtla.mail import wrapped
 from pgtla.postgres.installs import Install
 from pgtla.postgres.source.builds import Builder
+from pgtla.postgres.source.differences import Rewrite, rewritten
 from pgtla.postgres.source.patch_files import patched, read_series
 from pgtla.postgres.source.ranges import read_range
 from pgtla.postgres.source.trees import Tree, snapshot
@@ -58,12 +59,14 @@ class Patch:
         say: Callable[[str], None],
         counted: Collection[str] = (),
         system: str | None = None,
+        rewrites: Iterable[tuple[str, Rewrite]] = (),
     ) -> tuple[Install, Install]:
-        """The base and the patched server. Each counts the lines of its `counted` files."""
+        """The base, with its `rewrites`, and the patched server. Both count those files."""
+        trees = {"the base": rewritten(self.before, rewrites), "the patched source": self.after}
         builder = Builder(jobs, say, system)
         base, patched = (
             builder.install(corrected(tree)[0], name, list(filter(tree.has, counted)))
-            for tree, name in ((self.before, "the base"), (self.after, "the patched source"))
+            for name, tree in trees.items()
         )
         return base, patched
 

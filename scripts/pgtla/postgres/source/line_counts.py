@@ -17,6 +17,10 @@ from pgtla.postgres.clusters import Sandbox
 from pgtla.postgres.source.builds import NOTES
 from pgtla.postgres.source.staleness import TREE
 
+Way = tuple[int, int]  # a line, and the number of a branch out of it
+_Files = Mapping[str, Counter[int]]
+_Branches = Mapping[str, Counter[Way]]
+
 
 class LineCounts:
     """The sum over some sandboxes. Threads may share it."""
@@ -24,6 +28,7 @@ class LineCounts:
     def __init__(self) -> None:
         # By path in the source. A line for which the compiler made no code is absent.
         self.files: dict[str, Counter[int]] = defaultdict(Counter)
+        self.branches: dict[str, Counter[Way]] = defaultdict(Counter)
         self.failure = ""  # Why counts are missing, if some are.
         self._lock = threading.Lock()
 
@@ -42,11 +47,17 @@ class LineCounts:
             except NoVerdictError as error:
                 self.failure = f"{error} (this needs GCC 9 or later; GCOV can name its gcov)"
 
-    def include(self, files: Mapping[str, Counter[int]], failure: str) -> None:
-        """Adds what another process has counted."""
+    @property
+    def contents(self) -> tuple[_Files, _Branches, str]:
+        return self.files, self.branches, self.failure
+
+    def include(self, files: _Files, branches: _Branches, failure: str) -> None:
+        """Adds the `contents` of another."""
         with self._lock:
             for path, lines in files.items():
                 self.files[path].update(lines)
+            for path, ways in branches.items():
+                self.branches[path].update(ways)
             self.failure = self.failure or failure
 
     def _add(self, notes: Path, counts: Path) -> None:
@@ -54,9 +65,12 @@ class LineCounts:
             with self._lock:
                 for file in report["files"]:
                     path = os.path.join(report["current_working_directory"], file["file"])
-                    lines = self.files[os.path.normpath(path).rpartition(f"/{TREE}/")[2]]
+                    path = os.path.normpath(path).rpartition(f"/{TREE}/")[2]
                     for line in file["lines"]:  # Each function that inlines it has an entry.
-                        lines[line["line_number"]] += max(line["count"], 0)
+                        number = line["line_number"]
+                        self.files[path][number] += max(line["count"], 0)
+                        for way, branch in enumerate(line["branches"]):
+                            self.branches[path][number, way] += max(branch["count"], 0)
 
 
 def _gcov_reports(notes: Path, counts: Path) -> list[dict[str, Any]]:
@@ -66,7 +80,8 @@ def _gcov_reports(notes: Path, counts: Path) -> list[dict[str, Any]]:
             shutil.copytree(each, folder, dirs_exist_ok=True)
         if not (objects := list(folder.rglob("*.gcno"))):
             return []
-        command = [os.environ.get("GCOV", "gcov"), "--json-format", "--stdout", *map(str, objects)]
+        options = ("--json-format", "--stdout", "--branch-probabilities")
+        command = [os.environ.get("GCOV", "gcov"), *options, *map(str, objects)]
         with processes.started(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as gcov:
             output, errors = gcov.communicate()
     if gcov.returncode:

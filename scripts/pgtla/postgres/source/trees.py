@@ -7,7 +7,7 @@ The user's folder is only read, and need not be a git checkout.
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +65,17 @@ class Tree:
         """There must be one."""
         listed = git("grep", "-lzwF", word, self.id, "--", "*.[ch]")
         return [each.partition(":")[2] for each in os.fsdecode(listed).split("\0")[:-1]]
+
+    def words_among(self, words: Collection[str]) -> set[str]:
+        """Those that a C file has."""
+        listed = os.fsencode("".join(f"{word}\n" for word in words))
+        search = ("grep", "-howF", "-f", "-", self.id, "--", "*.[ch]")
+        try:
+            return set(os.fsdecode(git(*search, stdin=listed)).split()) if words else set()
+        except GitError as error:
+            if str(error):  # Finding nothing is a silent failure.
+                raise
+            return set()
 
     def includes_any(self, names: Iterable[str]) -> bool:
         """Whether an #include names a file that is called so."""

@@ -1,0 +1,36 @@
+"""How a review shares out its time, on a clock that the test turns."""
+
+from collections import Counter
+
+from pgtla.hunt.attention import LEAST_SCHEDULES, Attention
+
+CHANGED, NEAR = ("a.c", 1), ("a.c", 2)
+SHARES = {"touched": 8, "near": 1, "other": 1}
+
+
+def seconds_spent(seconds, reaches, changed=(CHANGED,)):
+    attention, spent = Attention(SHARES, {"touched"}, changed), Counter()
+    for _ in range(seconds):
+        area = attention.order()[0]
+        attention.saw(area, reaches.get(area, ()))
+        attention.charge(area, 1, 1)
+        spent[area] += 1
+    return spent
+
+
+def test_without_changed_lines_the_shares_hold():
+    assert seconds_spent(100, {}, changed=()) == {"touched": 80, "near": 10, "other": 10}
+
+
+def test_short_review_stays_where_the_patch_is():
+    assert seconds_spent(30, {"touched": [CHANGED]}) == {"touched": 30}
+
+
+def test_longer_review_looks_at_every_area():
+    spent = seconds_spent(200, {"touched": [CHANGED]})
+    assert spent == {"touched": 180, "near": LEAST_SCHEDULES, "other": LEAST_SCHEDULES}
+
+
+def test_time_moves_to_the_area_that_reaches_the_change():
+    spent = seconds_spent(200, {"near": [NEAR], "other": [NEAR, CHANGED]})
+    assert spent["other"] > 140 and spent["touched"] >= LEAST_SCHEDULES

@@ -1,0 +1,145 @@
+"""What "clean" demands of each kind of change."""
+
+import pytest
+
+from pgtla.patches.changed_code import ChangedCode
+from pgtla.patches.evidence import Evidence, Observed, gaps
+from pgtla.patches.patch import Patch
+
+MAIN = "src/backend/main.c"
+CODE = """\
+#define LIMIT 5
+static void
+unused(void)
+{
+\tidle();
+}
+static void
+helper(Slot *slot)
+{
+\tif (slot->is_odd)
+\t\tmend(slot);
+}
+void
+save(Slot *slot, int size)
+{
+\tint count = 0;
+
+\tAssert(size > 0);
+\telog(DEBUG1, "saving");
+\tif (!slot->name)
+\t\telog(ERROR, "no name");
+\tif (slot->is_busy && size > LIMIT)
+\t\tereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("it is busy"));
+\thelper(slot);
+\tHOLD_INTERRUPTS();
+\tLWLockAcquire(SlotLock, LW_EXCLUSIVE);
+\tif (slot->is_gone)
+\t{
+\t\tLWLockRelease(SlotLock);
+\t\treturn;
+\t}
+\tslot->size = size;
+\tLWLockRelease(SlotLock);
+\tRESUME_INTERRUPTS();
+\twrite_out(slot, count);
+\tpg_fsync(slot->file);
+\tpublish(slot);
+}
+"""
+BUSY = "`if (slot->is_busy && size > LIMIT)`"
+HELPER = CODE[CODE.index("static void\nhelper") : CODE.index("void\nsave")]
+GUARD = "\tif (slot->is_odd)\n\t\tmend(slot);\n"
+LOCKED = "\tslot->size = size;\n\tLWLockRelease(SlotLock);\n"
+
+
+def demanded(source, *edits):
+    source.write(MAIN, CODE)
+    changed = CODE
+    for old, new in edits:
+        assert old in changed
+        changed = changed.replace(old, new)
+    return ChangedCode.of(Patch.applied(source.root, [source.patch(MAIN, CODE, changed)])).demands
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("it is busy", "it is in use"), ('"saving"', '"saving %d", size'), ("no name", "unnamed")],
+        [("\tAssert(size > 0);\n", ""), ("(slot->is_gone)", "((slot->is_gone))")],
+        [("count", "total"), ("helper", "assistant"), ("LIMIT", "MOST")],
+        [(HELPER, ""), ("\tpublish(slot);\n}\n", f"\tpublish(slot);\n}}\n{HELPER}")],
+        [("static void\nunused(void)\n{\n\tidle();\n}\n", "")],
+    ],
+)
+def test_what_has_no_effect_demands_nothing(source, edits):
+    assert demanded(source, *edits) == []
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        (
+            [(GUARD, "")],
+            [("base", "`if (slot->is_odd)`", "taken"), ("base", "`mend(slot)`", "judged")],
+        ),
+        (
+            [(" && size > LIMIT", "")],
+            [
+                ("patched", "`if (slot->is_busy)`", "taken"),
+                ("base", f"`size > LIMIT` in {BUSY}", "other way"),
+            ],
+        ),
+        (
+            [("LIMIT 5", "LIMIT 6")],
+            [("patched", "LIMIT", "judged"), ("patched", "a condition on LIMIT", "other way")],
+        ),
+        ([("count = 0", "count = 1")], [("patched", "`int count = 1`", "judged")]),
+        ([("\tslot->size = size;\n", "")], [("base", "`slot->size = size`", "stored")]),
+        (
+            [(HELPER, ""), ("\thelper(slot);\n", GUARD)],
+            [
+                ("patched", "`if (slot->is_odd)`", "judged"),
+                ("base", "`static void helper(Slot * slot)`", "judged"),
+                ("base", "`helper(slot)`", "judged"),
+            ],
+        ),
+        (
+            [("\tpublish(slot);\n", '\tif (size)\n\t\telog(ERROR, "no");\n\tpublish(slot);\n')],
+            [("patched", "the check `if (size)`", "taken")],
+        ),
+        (
+            [("\tpublish(slot);\n", '\tif (size)\n\t\telog(ERROR, "no");\n\tpublish(NULL);\n')],
+            [
+                ("patched", "the check `if (size)`", "judged"),
+                ("patched", "`publish(NULL)`", "judged"),
+            ],
+        ),
+    ],
+)
+def test_demands_are_on_the_server_that_has_the_code(source, edits, expected):
+    found = demanded(source, *edits)
+    told = [
+        ("base" if each.is_on_base else "patched", each.subject, each.needs[-1]) for each in found
+    ]
+    assert told == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lost", "lines", "cleared_by"),
+    [
+        ("LW_EXCLUSIVE", "LW_SHARED", "SlotLock in LW_EXCLUSIVE", [27, 32], "hold"),
+        (LOCKED, "".join(reversed(LOCKED.splitlines(True))), "SlotLock", [33], "hold"),
+        ("\tLWLockAcquire", "\tif (size) LWLockAcquire", "SlotLock", [27, 32], "hold"),
+        ("\tHOLD_INTERRUPTS();\n", "", "HOLD_INTERRUPTS", [26, 31], "cancel"),
+        ("\tpg_fsync(slot->file);\n", "", "pg_fsync(slot->file)", [36], "power loss"),
+        ("\tpublish(slot);\n", "\tpg_write_barrier();\n\tpublish(slot);\n", None, [], ""),
+    ],
+)
+def test_code_that_loses_a_protection_must_be_disturbed(source, old, new, lost, lines, cleared_by):
+    windows = [each for each in demanded(source, (old, new)) if each.is_window]
+    assert [(w.subject, w.sites[0].lines) for w in windows] == [(lost, lines)] * bool(lost)
+    nothing = Evidence(Observed(), Observed())
+    for line in lines:
+        assert gaps(windows, nothing, [("crash", "save", line), (cleared_by, "save", 16)])
+        assert not gaps(windows, nothing, [(cleared_by, "save", line)])
