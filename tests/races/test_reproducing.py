@@ -89,7 +89,7 @@ def test_a_batch_is_the_same_each_time_and_lets_go_of_every_process():
 )
 def test_most_batches_go_to_the_specs_of_a_changed_function(monkeypatch, function, module):
     drawn = []
-    monkeypatch.setattr(schedules, "_walks", lambda chosen, seed, stop: drawn.append(chosen) or [])
+    monkeypatch.setattr(schedules, "_walks", lambda chosen, *_: drawn.append(chosen) or [])
     every = [draw for system in systems().values() for draw in system.draw]
     for batch in range(5 * len(every)):
         schedules.draw_for(3, batch, None, Aim([find_install("18.6")], [function]))

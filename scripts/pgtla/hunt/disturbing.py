@@ -179,7 +179,8 @@ class Disturbing:
         ordered = [theirs[index] for index in sorted(range(len(theirs)), key=distance)]
         passes = [(each, min(each.nth, point.nth)) for each in ordered]
         if point.fails:  # The patch may have added or removed one of the calls.
-            passes += [(each, nth) for each in ordered for nth in range(1, each.nth + 1)]
+            nths = range(1, 2 * point.nth + 2)
+            passes += [(each, nth) for each in ordered for nth in nths if nth <= each.nth]
         points = (each.model_copy(update={"nth": nth}) for each, nth in dict.fromkeys(passes))
         return [self._area.moved(schedule, each) for each in points]
 

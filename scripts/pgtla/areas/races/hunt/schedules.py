@@ -18,7 +18,8 @@ from pgtla.tla.counterexamples import Counterexample
 from pgtla.tla.library import Library
 from pgtla.tla.values import Value, in_order
 
-_WALKS = 30  # in a batch
+# In a batch. One that is aimed at a patch is short, so that each system soon has its turn.
+_WALKS, _AIMED_WALKS = 30, 5
 
 
 def from_counterexample(counterexample: Counterexample, how: Reproducing) -> list[Scenario]:
@@ -35,17 +36,18 @@ def unseen(counterexample: Counterexample) -> str | None:
 
 
 def draw(seed: int, batch: int, stop: threading.Event) -> list[Scenario]:
-    return _drawn(*_turn(seed, batch, None), seed, batch, stop)
+    return _drawn(*_turn(seed, batch, None), seed, batch, stop, _WALKS)
 
 
 def draw_for(seed: int, batch: int, stop: threading.Event, aim: Aim) -> list[Scenario]:
-    return _drawn(*_turn(seed, batch, aim), seed, batch, stop)
+    count = _AIMED_WALKS if aim.changed else _WALKS
+    return _drawn(*_turn(seed, batch, aim), seed, batch, stop, count)
 
 
 def _drawn(
-    system: System, chosen: Draw, seed: int, batch: int, stop: threading.Event
+    system: System, chosen: Draw, seed: int, batch: int, stop: threading.Event, count: int
 ) -> list[Scenario]:
-    walks = _walks(chosen, random.Random(f"{seed}/{batch}").randrange(2**31), stop)
+    walks = _walks(chosen, random.Random(f"{seed}/{batch}").randrange(2**31), stop, count)
     drawn = (_schedule(system, walk) for walk in dict.fromkeys(walks))
     return [each.model_copy(update={"hasty": True}) for each in drawn]
 
@@ -87,7 +89,7 @@ def simpler(schedule: Scenario, fault: Fault, stop: threading.Event) -> Iterator
             yield schedule.with_steps(kept[:following] + kept[following + 1 :])
 
 
-def _walks(chosen: Draw, seed: int, stop: threading.Event) -> list[Value]:
+def _walks(chosen: Draw, seed: int, stop: threading.Event, count: int = _WALKS) -> list[Value]:
     _, config = read_config(project_root() / "models/races" / chosen.config)
     walk = f"VARIABLE walked\nWalk == INSTANCE RandomWalks WITH Depth <- {chosen.depth}\n"
     walk += f"WalkInit == Walk!Start(Init)\nWalkNext == Walk!Continue({chosen.next})"
@@ -98,7 +100,7 @@ def _walks(chosen: Draw, seed: int, stop: threading.Event) -> list[Value]:
         purpose=f"draw schedules from {chosen.config}",
         generated=module_text("Walked", chosen.module, walk),
         is_enough=bool,
-        tlc_options=["-simulate", f"num={_WALKS}", "-depth", "1000", "-seed", str(seed)],
+        tlc_options=["-simulate", f"num={count}", "-depth", "1000", "-seed", str(seed)],
         stop=stop,
     )
 
