@@ -20,11 +20,11 @@ from pgtla.postgres.holds import Holds, Point
 from pgtla.postgres.installs import find_install
 
 PROGRAM = """\
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 static int total;
-void work(int times)
-{
+void work(int times) {
     for (int i = 0; i < times; i++)
         total += write(1, "w", 1);
     if (times < 0)
@@ -33,6 +33,8 @@ void work(int times)
 }
 int main(void)
 {
+    sigset_t all;
+    sigfillset(&all), sigdelset(&all, SIGCONT), sigprocmask(SIG_BLOCK, &all, NULL);
     write(1, "!", 1);
     while (getchar() != EOF)
         work(3), write(1, "!", 1);

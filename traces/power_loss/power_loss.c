@@ -196,7 +196,7 @@ note_change(Inode inode, off_t offset, off_t length)
 	{
 		ssize_t		count = stop - offset < (off_t) sizeof bytes ? stop - offset : (off_t) sizeof bytes;
 
-		require(pread(file, bytes, count, offset) == count);
+		require(syscall(SYS_pread64, file, bytes, count, offset) == count);
 		append(undo, bytes, count);
 	}
 	close(undo);

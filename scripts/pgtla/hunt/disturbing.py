@@ -104,16 +104,18 @@ class Disturbing:
         """Mostly what is near a change and has seldom been tried."""
         shuffled = dice.sample(passages, len(passages))  # Of those that are alike, one is enough.
         passages = list({(each.operation, _place(each.point)): each for each in shuffled}.values())
+        crowds = Counter(_place(each.point) for each in passages)  # They share its weight.
         promise: dict[DisturbanceKind, dict[Passage, float]] = defaultdict(dict)
         lines = ((self._functions[str(p.within)].file, p.line or 0) for *_, p in passages)
         nearest = max(self._nearness.get(line, 0) for line in lines) or 1
         for passage in passages:
+            crowd = crowds[_place(passage.point)]
             for kind in self._area.kinds(schedule, passage):
                 named = self._named(kind, passage.point)
                 nearness = max(self._nearness.get((named.file, named.line), 0) / nearest, _FAR)
                 # What comes of a hold depends most on the other steps, so it wears out slowly.
                 wear = (1 + self._tries[named, passage.operation]) ** (1 if kind == "hold" else 2)
-                promise[kind][passage] = (nearness if named.line else 1) / wear
+                promise[kind][passage] = (nearness if named.line else 1) / wear / crowd
         weights = [_WEIGHTS[kind] * max(each.values()) for kind, each in promise.items()]
         [kind] = dice.choices(list(promise), weights)
         [passage] = dice.choices(list(promise[kind]), list(promise[kind].values()))

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -320,6 +321,21 @@ handle(int signal, siginfo_t *info, void *context)
 	if (is_new)
 		slot->taken = order.given;
 	errno = error;
+}
+
+/* In place of libc's.  A breakpoint ends a process that has blocked SIGTRAP. */
+int
+sigprocmask(int how, const sigset_t *signals, sigset_t *old)
+{
+	sigset_t	others;
+
+	if (signals && how == SIG_BLOCK)
+	{
+		others = *signals;
+		sigdelset(&others, SIGTRAP);
+		signals = &others;
+	}
+	return syscall(SYS_rt_sigprocmask, how, signals, old, _NSIG / 8);
 }
 
 static void *

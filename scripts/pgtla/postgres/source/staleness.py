@@ -19,7 +19,7 @@ TREE = "build/tree"  # The end of the path at which every source is compiled.
 _SERVER = "src/backend/postgres"
 # Nothing else is built from these, so a change in them needs only them built afresh.
 _LEAVES = ("contrib/", "doc/", "src/test/", "src/tools/pgindent/")
-_NEVER_READ = re.compile(r"(^|/)(README[^/]*|\.git[^/]*|t/[^/]+|po/[^/]+)$")
+_NEVER_READ = re.compile(r"(^|/)(README[^/]*|\.git[^/]*|t/[^/]+|po/[^/]+|[^/]+\.rc)$")
 # These reach the compiler through files, and never through its options.
 _SOURCE = re.compile(r"\.([chyld]|dat|txt|p[lmy]|sh|sql|sample|md)$|(^|/)meson\.build$")
 _TOP_MAKEFILES = ("Makefile", "src/Makefile", "src/backend/Makefile")

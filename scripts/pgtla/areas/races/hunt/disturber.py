@@ -8,7 +8,7 @@ from pgtla.areas.races.formats import END, STOPS, HoldPoint, Operation, Process,
 from pgtla.hunt.interface import DisturbanceKind, Passage
 from pgtla.postgres.holds import Point
 
-_PLACE = "the disturbance"
+_PLACE, _OWN = "the disturbance", "disturber"  # a hold point, and who takes the added steps
 _HINT = "a line needs the same source, built with CFLAGS='-O0 -g1'"
 _STEPS_THAT_PASS = (1, 2, 3, 5, 8)
 _LAST_STEPS = 3  # They read back what has happened, so they wait for a process that is held.
@@ -59,7 +59,7 @@ def disturbed(
     earlier, (step, *later) = schedule.steps[: passage.number], schedule.steps[passage.number :]
     server = schedule.process(step.who).server
     operations = _OPERATIONS | schedule.operations
-    checkpoint, restart = (Step(who="bystander", op=op) for op in ("checkpoint", "last restart"))
+    checkpoint, restart = (Step(who=_OWN, op=op) for op in ("checkpoint", "last restart"))
     extra = [checkpoint] * (operations[step.op].holds != "checkpointer" and dice.random() < 0.5)
     if kind == "hold":
         alike = {each.number for each in others if _is_same_place(each.point, passage.point)}
@@ -69,13 +69,13 @@ def disturbed(
         stop = dice.choice([op for op in own if not operations[op].settings] or ["crash"])
         if stop not in own:
             operations[stop] = _STOPS[kind]
-        following = [*extra, Step(who="bystander", op=stop), step, *later]
+        following = [*extra, Step(who=_OWN, op=stop), step, *later]
         following += [checkpoint, restart]
     else:
         following = [_ending(step), step, *extra, *later, checkpoint, restart]
     changes = {
         "steps": [*earlier, _held(step), *following],
-        "processes": schedule.processes | {"bystander": Process(server=server)},
+        "processes": schedule.processes | {_OWN: Process(server=server)},
         "operations": operations,
         "points": {_PLACE: [HoldPoint(**dict(passage.point), disturbance=kind, hint=_HINT)]},
         "survey": [],
