@@ -213,7 +213,6 @@ class Run:
     def _disturb(self, begun: _Begun, point: HoldPoint) -> None:
         """The process is held there. A signal is served once it goes on."""
         begun.call.disturbance, self.is_disturbed = point.disturbance, True
-        self._servers.is_spoilt |= point.disturbance != "hold"
         if point.disturbance in _SIGNALS and begun.pid:
             self._servers.send(_SIGNALS[point.disturbance], [begun.pid])
         if point.fails:
