@@ -120,7 +120,7 @@ def test_a_correct_server_bears_it(number, kind, point, ops, monkeypatch):
     monkeypatch.setattr("pgtla.areas.races.hunt.runner.judge", judging)
     with closing(ScheduleRunner(hunter, find_install("18.6"), threading.Event())) as runner:
         assert runner.run(schedule) == []
-    assert [each.op for each in calls] == [*ops.split(), "checkpoint", "last restart"]
+    assert [each.op for each in calls if each.op != "checkpoint"] == [*ops.split(), "last restart"]
     assert calls[number].disturbance == kind and (calls[number].failure or calls[number].error)
     [read] = (each for each in calls if each.op == "read")
     assert read.rows[0]["changed"] == [1] * (kind != "failure")

@@ -60,10 +60,11 @@ def disturbed(
     server = schedule.process(step.who).server
     operations = _OPERATIONS | schedule.operations
     checkpoint, restart = (Step(who=_OWN, op=op) for op in ("checkpoint", "last restart"))
-    extra = [checkpoint] * (operations[step.op].holds != "checkpointer" and dice.random() < 0.5)
+    spare = [checkpoint] * (operations[step.op].holds != "checkpointer")
+    extra = dice.choice([spare, []])
     if kind == "hold":
         alike = {each.number for each in others if _is_same_place(each.point, passage.point)}
-        following = _passing(schedule, passage.number, alike, extra, dice)
+        following = _passing(schedule, passage.number, alike, spare, dice)
     elif kind in _STOPS:
         own = [op for op, each in operations.items() if each.do == _STOPS[kind].do]
         stop = dice.choice([op for op in own if not operations[op].settings] or ["crash"])
@@ -98,7 +99,7 @@ def moved(schedule: Scenario, point: Point) -> Scenario:
 
 
 def _passing(
-    schedule: Scenario, number: int, alike: set[int], extra: list[Step], dice: random.Random
+    schedule: Scenario, number: int, alike: set[int], spare: list[Step], dice: random.Random
 ) -> list[Step]:
     """What follows a hold: other processes' next steps, of which one may be held there too."""
     steps, own = schedule.steps, schedule.steps[number]
@@ -112,6 +113,7 @@ def _passing(
         meanwhile = [*(steps[i] for i in between), _held(steps[twin]), *endings]
     else:
         meanwhile = [steps[i] for i in passing]
+        extra = dice.choice([spare, []]) if passing else spare
         place = dice.randint(0, len(meanwhile))
         meanwhile = [*meanwhile[:place], *extra, *meanwhile[place:], _ending(own)]
     return [*meanwhile, *(steps[i] for i in range(number + 1, len(steps)) if i not in passing)]
