@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from _ratios import Ratio, report
 
 from pgtla.engines.java import require_java
 from pgtla.engines.tlc import jvm
@@ -34,8 +35,7 @@ class Plain:
 
 
 def time_pgtla(arguments: tuple[str, ...], cache: Path) -> tuple[list[dict[str, Any]], float]:
-    """The claims' results, and the time that they took with nothing but the tools in the cache."""
-    (cache / "tools").symlink_to(cache_dir() / "tools")
+    """The claims' results, and the time that they took."""
     command = [sys.executable, "-m", "pgtla", "check", "--json", *arguments]
     env = {**os.environ, "PGTLA_CACHE": str(cache)}
     start = time.monotonic()
@@ -72,7 +72,9 @@ def main(arguments: tuple[str, ...], tuned: bool) -> None:
     plain: dict[frozenset[tuple[str, str]], Plain] = {}
     differences = []
     with tempfile.TemporaryDirectory() as cache:
+        Path(cache, "tools").symlink_to(cache_dir() / "tools")
         claims, seconds = time_pgtla(arguments, Path(cache))
+        _, again = time_pgtla(arguments, Path(cache))
         click.echo(f"pgtla check: {len(claims)} claims in {seconds:.0f} s\n")
         click.echo(f"{'Seconds to each counterexample':60}{'States':>10}{'pgtla':>8}{'plain':>8}")
         runs = [
@@ -97,6 +99,10 @@ def main(arguments: tuple[str, ...], tuned: bool) -> None:
     if differences:
         raise click.ClickException("\n".join(["plain TLC disagrees:", *differences]))
     click.echo("All verdicts agree, and so do the state counts of complete searches")
+    what, first = " ".join(["pgtla check", *arguments]), f"{seconds:.0f}"
+    uncached = Ratio(f"{what}: seconds, beside plain TLC", first, f"{total:.0f}", goal="360")
+    cached = Ratio(f"{what}: seconds with nothing changed", f"{again:.1f}", first, goal="10")
+    report([uncached, cached])
 
 
 if __name__ == "__main__":

@@ -16,17 +16,15 @@ import threading
 from contextlib import closing
 
 import click
+from _ratios import RELEASE, Ratio, release_environment, report
 
-from pgtla import scratch
 from pgtla.areas.decoding.hunt import hunter
 from pgtla.hunt.review import review
 from pgtla.hunt.review_result import Request
 from pgtla.hunt.schedule_runner import ScheduleRunner
-from pgtla.paths import project_root
 from pgtla.postgres.installs import Install, find_install
 from pgtla.processes import usable_cores
 
-RELEASE = "d9a1a65"
 _REVIEW_OF_RELEASE = """
 import sys
 from pgtla.postgres.installs import find_install
@@ -39,12 +37,9 @@ print(60 * done.schedules / done.hunting_seconds)
 
 
 def rate_of_release(pg: str, budget: int, seed: int) -> float:
-    with scratch.folder("pgtla-") as folder:
-        archive = subprocess.check_output(["git", "-C", project_root(), "archive", RELEASE])
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    with release_environment() as environment:
         arguments = map(str, (pg, budget, seed, usable_cores()))
         command = [sys.executable, "-c", _REVIEW_OF_RELEASE, *arguments]
-        environment = {**os.environ, "PYTHONPATH": str(folder / "scripts")}
         return float(subprocess.check_output(command, env=environment))
 
 
@@ -81,12 +76,16 @@ def main(pg: str, budget: int, seed: int) -> None:
     print(f"Schedules a minute on PostgreSQL {install.version}, on {usable_cores()} cores")
     print(f"{(baseline := rate_of_release(pg, budget, seed)):7,.0f}  {RELEASE}", flush=True)
     schedules, runs = rates(install, budget, seed)
+    most = limit(install, seed)
     for rate, name in [
         (schedules, "this tree, for which the goal is 10 times"),
         (runs, f"the same, with the runs on the base, which {RELEASE} does not make"),
-        (limit(install, seed), "the limit"),
+        (most, "the limit"),
     ]:
         print(f"{rate:7,.0f}  {rate / baseline:.1f} times: {name}")
+    ours, best = (f"{rate / baseline:.1f}" for rate in (schedules, most))
+    what = f"review: schedules a minute, over {RELEASE}'s {baseline:,.0f}"
+    report([Ratio(what, ours, "1", best, "10")])
 
 
 if __name__ == "__main__":

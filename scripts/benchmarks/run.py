@@ -1,15 +1,21 @@
 """Run the benchmarks of this folder one after another: all, or those named.
 
+It ends with a table of what they measured, beside its baseline, its limit and its goal.
+
 \b
 Arguments for one follow its name: run.py check_speed:xip,smgr reductions
 """
 
+import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import click
+from _ratios import COLLECTION, Ratio, print_table
 
+from pgtla import scratch
 from pgtla.errors import nearest
 from pgtla.processes import usable_cores
 
@@ -25,11 +31,16 @@ def main(requests: tuple[str, ...]) -> None:
         if name not in _BENCHMARKS:
             raise click.UsageError(f"no benchmark is named {name}.{nearest(name, _BENCHMARKS)}")
     failed = []
-    for name, _, arguments in chosen:
-        click.echo(f"\n== {name}, on {usable_cores()} cores\n")
-        command = [sys.executable, str(_BENCHMARKS[name]), *filter(None, arguments.split(","))]
-        if subprocess.run(command, check=False).returncode:
-            failed.append(name)
+    with scratch.folder("pgtla-") as folder:
+        (collection := folder / "ratios").touch()
+        environment = {**os.environ, COLLECTION: str(collection)}
+        for name, _, arguments in chosen:
+            click.echo(f"\n== {name}, on {usable_cores()} cores\n")
+            command = [sys.executable, str(_BENCHMARKS[name]), *filter(None, arguments.split(","))]
+            if subprocess.run(command, env=environment, check=False).returncode:
+                failed.append(name)
+        if lines := collection.read_text("utf-8").splitlines():
+            print_table([Ratio(*json.loads(line)) for line in lines])
     if failed:
         raise click.ClickException(f"failed: {', '.join(failed)}")
 
