@@ -38,6 +38,7 @@ FRAME = {
     "abort": "ROLLBACK",
     "prepare": "PREPARE TRANSACTION '@'",
     "finish": "COMMIT PREPARED '@'",
+    "xid": "SELECT FROM pg_current_xact_id()",
     "mark": "SELECT FROM pg_log_standby_snapshot()",
 }
 TABLES = """CREATE TABLE @ (id serial PRIMARY KEY, v text);
@@ -71,14 +72,18 @@ def interleaved(plugin):
             script += [f"{name}_{step}" for step in ["begin", *work, *end]]
     order = [name for name, script in scripts.items() for _ in script]
     draw.shuffle(order)
+    return spec_of(plugin, CALLS[plugin], [scripts[name].pop(0) for name in order])
+
+
+def spec_of(plugin, call, order):
     text = f"setup {{ {''.join(TABLES.replace('@', name) for name in SESSIONS)} {FUNCTION} }}\n"
     text += f"setup {{ SELECT pg_create_logical_replication_slot('s', '{plugin}', false, true) }}\n"
     for name in SESSIONS:
         text += f"session {name}\n"
         for step, sql in (WORK | FRAME).items():
             text += f"step {name}_{step} {{ {sql.replace('@', name)}; }}\n"
-    text += f"step get {{ SELECT count(*) FROM {CALLS[plugin]}; }}\n"
-    return text + f"permutation {' '.join(scripts[name].pop(0) for name in order)} get\n"
+    text += f"step get {{ SELECT count(*) FROM {call}; }}\n"
+    return text + f"permutation {' '.join(order)} get\n"
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +118,53 @@ def test_pieces_check_all_that_the_whole_does(folders, judge, in_pieces, plugin)
     assert whole.verdict == "valid"
     assert count >= 8
     assert result == whole
+
+
+def beside_long_transactions(plugin):
+    """Of three that stay open for most of it, one has DDL, one aborts, and one writes only late."""
+    work = ["row", "kept", "undone", "say", "edit"]
+    order = ["b_begin", "b_row", "c_begin", "c_row", "c_say"]
+    for n in range(150):
+        order += [f"a_{'ddl' if n % 40 == 9 else 'mark' if n % 50 == 0 else 'row'}"]
+        order += {70: ["b_ddl"], 60: ["c_abort", "c_begin", "c_xid"]}.get(n, [])
+        order += [f"b_{work[n // 15 % len(work)]}"] * (n % 15 == 0)
+    order += ["b_many", "b_commit", "c_row", "c_commit", "a_row"]
+    return spec_of(plugin, CALLS[plugin].replace(", 'streaming', 'on'", ""), order)
+
+
+@pytest.fixture(scope="module")
+def beside_long(captured, tmp_path_factory):
+    made = {}
+    for plugin in CALLS:
+        spec = tmp_path_factory.mktemp("scenario") / "long.spec"
+        spec.write_text(beside_long_transactions(plugin))
+        made[plugin] = captured(spec)
+    made["loose"] = loose_copy(made["test_decoding"], tmp_path_factory.mktemp("loose"))
+    return made
+
+
+@pytest.mark.parametrize("kind", [*CALLS, "loose"])
+def test_pieces_end_while_long_transactions_are_open(beside_long, judge, in_pieces, kind):
+    whole = judge({"": beside_long[kind]})[""]
+    result, count = in_pieces(beside_long[kind])
+    assert (whole.verdict, count >= 5) == ("valid", True)
+    assert result == whole
+
+
+@pytest.mark.parametrize("change", [lambda line: "", lambda line: line.replace("kept", "lost")])
+def test_an_early_row_of_a_long_transaction_is_judged(
+    beside_long, edited, judge, in_pieces, change
+):
+    def edit(lines):
+        at = next(n for n, line in enumerate(lines) if "INSERT" in line and "'kept'" in line)
+        return [*lines[:at], change(lines[at]), *lines[at + 1 :]]
+
+    folder = edited(beside_long["test_decoding"], "decoded.csv", edit)
+    whole, (result, count) = judge({"": folder})[""], in_pieces(folder)
+    assert (result.verdict, count >= 5) == ("invalid", True)
+    assert [(p.kind, p.line, p.lsn) for p in result.problems] == [
+        (p.kind, p.line, p.lsn) for p in whole.problems
+    ]
 
 
 def edit_late(word, change):
@@ -215,9 +267,12 @@ def test_a_description_between_transactions_is_seen_at_a_cut(received, in_pieces
 @pytest.fixture(scope="module")
 def loose_rows(captured, scenario, tmp_path_factory):
     """Loose files with LSNs. What their first piece shows is needed to judge their end."""
-    folder = tmp_path_factory.mktemp("loose")
+    return loose_copy(captured(scenario(EARLY_AND_LATE)), tmp_path_factory.mktemp("loose"))
+
+
+def loose_copy(capture, folder):
     for name in ("wal.txt", "server.log", "decoded.csv"):
-        shutil.copy(captured(scenario(EARLY_AND_LATE)) / name, folder)
+        shutil.copy(capture / name, folder)
     log = (folder / "server.log").read_text()
     call = "STATEMENT:  SELECT * FROM pg_logical_slot_get_changes('s', NULL, NULL)"
     (folder / "server.log").write_text(re.sub(r"STATEMENT:  .*_get_changes.*", call, log))

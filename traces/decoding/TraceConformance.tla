@@ -192,7 +192,7 @@ ReadPass(job, number, files) ==
             While(LAMBDA run : run.status = "reading",
                   LAMBDA run : Let(ReadBatch(run, server, pass), LAMBDA later : ReadNext(later, server, pass.wal)),
                   [status |-> "reading", at |-> pass.from,
-                   decoders |-> IF pass.left = {} THEN NewDecoders(job, pass, files) ELSE Resumed(job, pass, pass.left)])))
+                   decoders |-> IF pass.left = 0 THEN NewDecoders(job, pass, files) ELSE Resumed(job, pass, Item(pass.left, 1))])))
 
 ----------------------------------------------------------------------------
 (* For the reader of a rejection: the end of each queue of a transaction. *)

@@ -137,9 +137,9 @@ FirstLedger(catalog, left) ==
 Audit(given) ==
     Let(WithOutcomes(given), LAMBDA job :
         Let(FoldRange(LAMBDA audit, at : Let(Item(job.wal, at), LAMBDA rec : AuditRecord(job, audit, rec)),
-                      [ledger |-> FirstLedger(Item(job.server, 1).catalog, job.left),
+                      [ledger |-> FirstLedger(Item(job.server, 1).catalog, IF job.left = 0 THEN <<>> ELSE <<Item(job.left, 1)>>),
                        sentAt |-> [pass \in DOMAIN job.plugins |-> 0], faults |-> <<>>, isOpen |-> FALSE],
                       job.from, Count(job.wal)),
             LAMBDA audit : [faults |-> audit.faults, isOpen |-> audit.isOpen,
-                            left |-> IF job.goesOn THEN <<audit.ledger>> ELSE <<>>]))
+                            left |-> IF job.goesOn THEN Keep(audit.ledger) ELSE 0]))
 =============================================================================

@@ -15,8 +15,10 @@ Tell(number, pass, what, facts) == Report([job |-> number, pass |-> pass, what |
 
 (* How far the run came, in the WAL and in each stream, and what it leaves to a next piece. *)
 Reach(run) ==
-    [at   |-> run.at, seen |-> AnyOne(run.decoders).opt.seen,
-     left |-> IF AnyOne(run.decoders).opt.pass.goesOn THEN {[d EXCEPT !.opt.pass = <<>>] : d \in run.among} ELSE {}]
+    LET left == [decoders |-> Keep(run.among),
+                 seen |-> {[log |-> d.opt.seen.log, outran |-> d.opt.seen.outran, twoPhase |-> d.opt.twoPhase] : d \in run.among}]
+    IN  [at   |-> run.at, seen |-> AnyOne(run.decoders).opt.seen,
+         left |-> IF AnyOne(run.decoders).opt.pass.goesOn THEN left ELSE <<>>]
 
 TellRun(job, number, pass, run) ==
     Tell(number, pass, run.status,

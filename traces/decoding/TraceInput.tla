@@ -12,6 +12,10 @@ EXTENDS Naturals, TLC
 Count(table)   == CHOOSE n \in Nat : Assert(FALSE, "TraceInput.class is not on the class path")
 Item(table, i) == Count(table)
 
+(* The number of a new table, whose one item is the value.  It lasts for   *)
+(* the next pieces of a long run, which only pgtla's evaluator judges.     *)
+Keep(value) == CHOOSE n \in Nat : Assert(FALSE, "TLC keeps nothing")
+
 (* Prints the value on one line, and is TRUE. *)
 Report(value) == PrintT(ToString(value))
 =============================================================================

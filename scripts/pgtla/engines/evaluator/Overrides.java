@@ -1,24 +1,40 @@
 import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
 /**
- * The operators of Folds.tla and TraceInput.tla that TLC too takes from Java, in traces/decoding, and
- * Without, whose definition copies a whole table to remove one entry.
+ * The operators of Folds.tla and TraceInput.tla, which TLC too takes from Java, in traces/decoding.
+ * Also Without, whose definition copies a whole table to remove one entry.
  */
 final class Overrides {
     static final Set<String> NAMES =
             Set.of("Folds!Let", "Folds!FoldRange", "Folds!FoldSeq", "Folds!While", "Basics!Without",
-                   "TraceInput!Count", "TraceInput!Item", "TraceInput!Report");
+                   "TraceInput!Count", "TraceInput!Item", "TraceInput!Keep", "TraceInput!Report");
+    private static final int KEPT_FOR = 4; // folders. A piece and the next may each take two.
 
     private final Map<Object, Table> tables = new HashMap<>();
     private Path folder;
+    /** By their tables' numbers, which are negative. The latest folder's come first. */
+    private final Deque<Map<Object, Object>> kept = new ArrayDeque<>();
+    private long keptCount;
 
     /** Table N is the file N.jsonl in this folder. */
     void readFrom(Path tablesFolder) {
         folder = tablesFolder;
         tables.clear();
+        if (folder != null) kept.addFirst(new HashMap<>());
+        if (kept.size() > KEPT_FOR) kept.removeLast();
+    }
+
+    private Object item(Object number, long index) {
+        if ((Long) number >= 0) return table(number).item(index);
+        for (Map<Object, Object> each : kept) {
+            if (index == 1 && each.containsKey(number)) return each.get(number);
+        }
+        throw new Failure("what an earlier piece has left is gone");
     }
 
     private Table table(Object number) {
@@ -52,7 +68,12 @@ final class Overrides {
             };
             case "Basics!Without": return f -> Fn.without(all[0].eval(f), (FiniteSet) all[1].eval(f));
             case "TraceInput!Count": return f -> (long) table(all[0].eval(f)).count;
-            case "TraceInput!Item": return f -> table(all[0].eval(f)).item(Operators.number(all[1], f));
+            case "TraceInput!Item": return f -> item(all[0].eval(f), Operators.number(all[1], f));
+            case "TraceInput!Keep": return f -> {
+                Object value = all[0].eval(f);
+                kept.getFirst().put(--keptCount, value);
+                return keptCount;
+            };
             default: return f -> {
                 System.out.println(Json.write(all[0].eval(f), new StringBuilder(Main.REPORT)));
                 return true;

@@ -5,7 +5,7 @@ import os
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, cast, get_type_hints
 
@@ -84,8 +84,9 @@ class ContentsPieces:
         if not self._offsets.keys() >= {"datums", *_BY_LSN}:
             raise ValueError
 
-    def history(self, first: int, last: int) -> History:
-        """With the entries for these LSNs and a few more, and only the datums that they name."""
+    def history(self, span: range, earlier: Collection[int]) -> History:
+        """With the entries for all these LSNs, and only the datums that they name."""
+        singles = frozenset(earlier)
         with self._path.open("rb") as file:
 
             def entries(name: str, start: int, stop: int) -> bytes:
@@ -100,7 +101,12 @@ class ContentsPieces:
                     text = b"{%b}" % b",".join(lists)
                     self._common = History.model_validate_json(text, context=True)
                 own = {
-                    name: read(entries(name, *self._span(name, first, last)))
+                    name: [
+                        entry
+                        for mark in self._marks(name, span, singles)
+                        for entry in read(entries(name, mark, mark + 1))
+                        if entry[0] in span or entry[0] in singles
+                    ]
                     for name, read in _BY_LSN.items()
                 }
                 history = self._common.model_copy(update=own)
@@ -115,9 +121,12 @@ class ContentsPieces:
                 raise BadInputError(f"{self._path}: {error}") from None
         return history
 
-    def _span(self, name: str, first: int, last: int) -> tuple[int, int]:
-        lsns = self._lsns[name]
-        return max(bisect_left(lsns, first) - 1, 0), bisect_left(lsns, last + 1)
+    def _marks(self, name: str, span: range, singles: Collection[int]) -> list[int]:
+        """Those after which the entries for these LSNs stand."""
+        lsns, marks = self._lsns[name], set[int]()
+        for start, stop in [(span.start, span.stop), *((lsn, lsn + 1) for lsn in singles)]:
+            marks.update(range(max(bisect_left(lsns, start) - 1, 0), bisect_left(lsns, stop)))
+        return sorted(marks)
 
 
 def _runs(places: list[int]) -> Iterator[tuple[int, int]]:

@@ -60,8 +60,9 @@ class Piece:
     The records at hand reach beyond it, so that they have the whole of each transaction in it.
     """
 
-    earlier: int  # how many records of the run come before those at hand
-    start: int  # indexes into the records at hand
+    places: Sequence[int]  # for each record at hand, how many of the run come before it
+    near: range  # indexes into them, as the next two. The others are only the long transactions'.
+    start: int
     stop: int
     xids: Xids
     goes_on: bool = False  # There may be another piece.
@@ -70,6 +71,7 @@ class Piece:
     aborted: frozenset[int] = frozenset()
     has_ended: Callable[[int], bool] = lambda xid: False  # by the last record at hand
     classes: Mapping[tuple[int, int], str] = field(default_factory=dict)  # see RowClasses
+    far_lsns: Sequence[int] = ()  # of the records before `near` whose transactions end in it
 
     @property
     def own(self) -> range:
@@ -78,6 +80,10 @@ class Piece:
     @property
     def is_resumed(self) -> bool:
         return self.start > 0
+
+    def span(self, records: Sequence[Record]) -> range:
+        """The LSNs between which no record is left out."""
+        return range(records[self.near[0]].lsn, records[self.near[-1]].lsn + 1)
 
 
 @dataclass

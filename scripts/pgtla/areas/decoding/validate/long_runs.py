@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,9 +27,10 @@ from pgtla.areas.decoding.validate.input_files import (
     text_records,
 )
 from pgtla.areas.decoding.validate.long_logs import PAUSE_SECONDS, LongLog, require
+from pgtla.areas.decoding.validate.long_transactions import Scout
 from pgtla.areas.decoding.validate.numbering import MOST_XIDS, Xids
 from pgtla.areas.decoding.validate.passes import Pass
-from pgtla.areas.decoding.validate.row_classes import class_by_flags
+from pgtla.areas.decoding.validate.row_classes import class_by_flags, may_be_in_doubt
 from pgtla.areas.decoding.validate.trace import COMMITS
 from pgtla.capture.manifest import read_json
 from pgtla.errors import BadInputError
@@ -84,7 +86,13 @@ class LongRun:
         common.catalog = read_json(found["catalog"][0], Catalog) if found["catalog"] else None
         common.catalog_index = CatalogIndex(common.catalog)
         changes = common.catalog.changes if common.catalog else None
-        self._cutter = Cutter({change.xid for change in changes or ()})
+        call = manifest.calls[0] if manifest else None
+        # A streamed block may end at a record that is not at hand.
+        streams = Pass(self.log.reading, call).asks_for_streaming
+        is_plain = partial(_is_plain, has_facts=changes is not None)
+        scout = Scout(self._records(IN_PIECES), PIECE_RECORDS, is_plain)
+        writers = {change.xid for change in changes or ()}
+        self._cutter = Cutter(writers, None if streams or self._stop else scout)
         self._result: Result | None = None
         self._xids: Xids | None = None
         self._classes: dict[tuple[int, int], str] = {}
@@ -125,9 +133,9 @@ class LongRun:
             yield self._evidence(rest, goes_on=False)
 
     def add_history(self, evidence: Evidence) -> None:
-        if self._contents:
+        if self._contents and (piece := evidence.piece):
             records = evidence.records
-            evidence.history = self._contents.history(records[0].lsn, records[-1].lsn)
+            evidence.history = self._contents.history(piece.span(records), piece.far_lsns)
             if not evidence.manifest:
                 refuse_other_history(evidence.history, records, self._found["contents"][0])
 
@@ -172,7 +180,8 @@ class LongRun:
         if cutter.newest and not self._xids.is_within_limit(cutter.newest):
             cause = f"beyond the limit of {MOST_XIDS:,} transactions"
             raise bad_line(records[-1].path, records[-1].line, cause)
-        log = self.log.stretch(is_first, (records[-1].lsn, cutter.newest) if goes_on else None)
+        last = records[stretch.near[-1]]
+        log = self.log.stretch(is_first, (last.lsn, cutter.newest) if goes_on else None)
         if is_first:
             common.records, common.log = records, log
             set_release(common, None)
@@ -184,12 +193,18 @@ class LongRun:
         evidence.release, evidence.notes = common.release, list(common.notes)
         evidence.results = [dataclasses.replace(self._result, rows=stretch.rows)]
         evidence.piece = Piece(
-            *(stretch.earlier, stretch.start, stretch.stop, self._xids, goes_on),
+            *(stretch.places, stretch.near, stretch.start, stretch.stop, self._xids, goes_on),
             *(stretch.later_rows, frozenset(cutter.committed), frozenset(cutter.aborted)),
             has_ended=cutter.ended_by_now(),
             classes=dict(self._classes),
+            far_lsns=stretch.far_lsns,
         )
         return evidence
+
+
+def _is_plain(record: Record, has_facts: bool) -> bool:
+    """Whether it can be judged without the output that its transaction will have."""
+    return record.kind != "prepare" and (has_facts or not may_be_in_doubt(record))
 
 
 def _as_they_come(items: Iterator[T], stop: threading.Event) -> Iterator[T | None]:

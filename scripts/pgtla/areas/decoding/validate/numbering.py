@@ -16,9 +16,9 @@ _PAGE, _SEGMENT = 8192, 16 * 1024**2
 
 
 class Lsns:
-    def __init__(self, records: Sequence[Record], earlier: int = 0) -> None:
-        """`earlier` counts the records of the run that come before these."""
-        self._records, self._earlier = records, earlier
+    def __init__(self, records: Sequence[Record], places: Sequence[int]) -> None:
+        """`places` count the records of the run that come before each. Some may be left out."""
+        self._records, self._places = records, places
         self._starts = [record.lsn for record in records]
         self.first, self.last = self._starts[0], self._starts[-1]
         # Of the record that starts at an LSN.
@@ -26,12 +26,15 @@ class Lsns:
         self.wal_end = self.real_end(len(records) - 1)
 
     def start(self, index: int) -> int:
-        return _SPACING * (self._earlier + index + 1)
+        return _SPACING * (self._places[index] + 1)
 
     def end(self, index: int) -> int:
         """It is the next record's start, unless a page header lies between."""
-        follows = index + 1 < len(self._starts) and self._starts[index + 1] == self.real_end(index)
-        return self.start(index + 1) - (0 if follows else 2)
+        follows = self._has_next(index) and self._starts[index + 1] == self.real_end(index)
+        return self.start(index) + _SPACING - (0 if follows else 2)
+
+    def _has_next(self, index: int) -> bool:
+        return index + 1 < len(self._places) and self._places[index + 1] == self._places[index] + 1
 
     def real_end(self, index: int) -> int:
         end, left = self._starts[index], self._records[index].length
@@ -39,7 +42,7 @@ class Lsns:
             left -= room
             end += room + (24 if (end + room) % _SEGMENT else 40)
         end += left + -left % 8
-        if index + 1 == len(self._starts):
+        if not self._has_next(index):
             return end
         following = self._starts[index + 1]
         return end if end % _PAGE == 0 and following - end in (24, 40) else following
@@ -55,20 +58,25 @@ class Lsns:
     def number(self, lsn: int) -> int:
         """An LSN inside a record gets a number that nothing in the WAL has."""
         index = bisect_right(self._starts, lsn) - 1
-        if index >= 0 and self._starts[index] == lsn:
+        if index < 0:
+            return self.start(0) - _SPACING // 2
+        if self._starts[index] == lsn:
             return self.start(index)
-        if index >= 0 and self.real_end(index) == lsn:
+        if self.real_end(index) == lsn:
             return self.end(index)
         return self.start(index) + _SPACING // 2
 
     def index_of(self, number: int) -> int:
         """Of the record that a number is in, or ends."""
-        return min(max(number // _SPACING - self._earlier - 1, 0), len(self._starts) - 1)
+        return max(bisect_left(self._places, number // _SPACING) - 1, 0)
+
+    def is_at_hand(self, number: int) -> bool:
+        return self.start(self.index_of(number + 1)) > number - _SPACING
 
     def real(self, number: int) -> int:
-        index, offset = divmod(number + 1 - _SPACING * self._earlier, _SPACING)
-        if offset <= 2 and index <= len(self._starts):
-            return self._starts[max(index - 1, 0)] + offset - 1
+        count, offset = divmod(number + 1, _SPACING)
+        if offset <= 2 and count <= self._places[-1] + 1:
+            return self._starts[self.index_of(number + 1)] + offset - 1
         return self.real_end(self.index_of(number))
 
 

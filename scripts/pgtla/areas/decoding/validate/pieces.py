@@ -35,7 +35,7 @@ from pgtla.engines.evaluator.judges import Judge
 from pgtla.engines.tlc.streams import Tables
 from pgtla.errors import NoVerdictError
 from pgtla.postgres.lsn import format_lsn
-from pgtla.tla.values import Value, to_json
+from pgtla.tla.values import Value
 from pgtla.validate.interface import ValidateRequest, Validation
 
 _MOST_AHEAD = 2  # Beyond this, the process that reads the files cannot keep up.
@@ -178,7 +178,7 @@ def _judge_piece(
         case = add_audits(trace, variant, _plans(trace, settled), tables, jobs)
         verdicts.take_contract(first.result, (yield from judged())[0])
     end = format_lsn(trace.records[trace.piece.stop - 1].lsn), trace.piece.goes_on
-    if not first.decoders:
+    if not first.left:
         return _Judged(first.result, *end, None, None)
     plan = first.case.plans[-1]
     following = _carried(run, first, reports, carried)
@@ -205,15 +205,15 @@ def _settle(plan: PassPlan) -> _Settled:
 def _carried(
     run: LongRun, outcome: verdicts.Outcome, reports: verdicts.Reports, before: _Carried
 ) -> _Carried:
-    seen = [decoder["opt"]["seen"] for decoder in outcome.decoders]
+    seen = outcome.left["seen"]
     count = min(each["log"] for each in seen)
     outcome.result.checked[verdicts.CHECKED["log"]] -= outcome.seen[-1]["log"] - count
     lines = outcome.case.plans[-1].log
     read_to = run.log.place_of(lines[count - 1]) if count else before.log_read_to
     has_log_ended = any("log" in each["outran"] for each in seen)
-    ledgers = [ledger for job in outcome.case.audits for ledger in reports[job][0]["facts"]["left"]]
-    left = Left(to_json(outcome.decoders), to_json(tuple(ledgers)))
-    fitted = frozenset(decoder["opt"]["twoPhase"] for decoder in outcome.decoders)
+    ledgers = (reports[job][0]["facts"]["left"] for job in outcome.case.audits)
+    left = Left(outcome.left["decoders"], next(filter(None, ledgers), 0))
+    fitted = frozenset(each["twoPhase"] for each in seen)
     two_phase = fitted if outcome.case.trace.transactions.prepares else before.two_phase
     return _Carried(left, None if has_log_ended else read_to, two_phase)
 

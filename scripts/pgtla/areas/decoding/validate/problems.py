@@ -218,10 +218,11 @@ def _shape(case: Case, version: Value) -> str:
 
 
 def _queues(case: Case, queues: Value) -> list[str]:
-    lines = []
+    lines, lsns = [], case.trace.lsns
     for place, queue in enumerate(queues[:_MOST_QUEUES]):
         changes = [
-            f"{format_lsn(case.trace.lsns.real(n))} {action}" for n, action in queue["changes"]
+            f"{format_lsn(lsns.real(n))} {action}" if lsns.is_at_hand(n) else action
+            for n, action in queue["changes"]
         ]
         earlier = [f"{queue['earlier']} earlier"] if queue["earlier"] else []
         owner = f"{'sub' if place else ''}transaction {case.trace.xids.real(queue['xid'])}"

@@ -142,3 +142,11 @@ def class_by_flags(record: Record) -> str | None:
     if record.operation == "update":
         return "table" if record.flags & flags.UPDATE_HAS_TUPLE else "catalog"
     return "table" if record.flags & flags.DELETE_HAS_OLD else None
+
+
+def may_be_in_doubt(record: Record) -> bool:
+    """Without catalog facts, only the output may tell its class, or that of its new file's rows."""
+    is_untold = (
+        record.kind == "heap" and record.file >= _FIRST_USER_OID and not class_by_flags(record)
+    )
+    return is_untold or record.label == "Storage CREATE"

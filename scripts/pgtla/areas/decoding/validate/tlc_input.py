@@ -55,10 +55,10 @@ class Case:
 
 @dataclass(frozen=True)
 class Left:
-    """What the specs have left at the end of a piece of a long pass, as a table holds it."""
+    """What the specs have left at the end of a piece of a long pass, as tables that they keep."""
 
-    decoders: Any = frozenset()
-    ledger: Any = ()
+    decoders: int = 0
+    ledger: int = 0
 
 
 def chosen_variant(request: ValidateRequest) -> str:
@@ -105,7 +105,7 @@ def add_audits(
         base += len(plan.out)
     case.out = tables.add_encoded(itertools.chain(*rows))
 
-    if (history := trace.evidence.history) and history.published:
+    if (history := trace.evidence.history) and history.situations:
         case.published = PublicationsInput(trace, history, plans, tables)
     for view in dict.fromkeys(plan.view for plan in plans):
         deliveries = _deliveries(case, view)
@@ -121,7 +121,7 @@ def add_audits(
         if deliveries or goes_on:
             plugins = [plan.plugin for plan in plans]
             audit = {"check": "contract", "first": True, "out": case.out, "plugins": plugins}
-            start = {"left": [], "from": 1, "goesOn": goes_on}
+            start = {"left": 0, "from": 1, "goesOn": goes_on}
             jobs.append(audit | case.viewed[view] | start | {"published": published})
             case.audits.append(len(jobs))
             case.audited += sum(map(len, deliveries.values()))

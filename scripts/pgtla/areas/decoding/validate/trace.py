@@ -24,8 +24,11 @@ class Trace:
         self.evidence = evidence
         self.records = evidence.records
         self.notes = evidence.notes
-        self.piece = piece = evidence.piece or Piece(0, 0, len(self.records), Xids(self.records))
-        self.lsns, self.xids = Lsns(self.records, piece.earlier), piece.xids
+        whole = range(len(self.records))
+        self.piece = piece = evidence.piece or Piece(
+            whole, whole, 0, len(whole), Xids(self.records)
+        )
+        self.lsns, self.xids = Lsns(self.records, piece.places), piece.xids
         index = evidence.catalog_index or CatalogIndex(evidence.catalog)
         for lsn, source in index.sources.items():
             if (place := self.lsns.index_at(lsn)) is not None:
@@ -36,7 +39,7 @@ class Trace:
             for record in self.records:
                 record.has_origin = record.lsn in self.origins
         self.transactions = Transactions(self.records, self.xids, index.catalog.parents)
-        span = range(self.lsns.first, self.lsns.last + 1)
+        span = piece.span(self.records)
         self.facts = Facts(index, self.transactions, piece, span, evidence.release)
         self.early_messages = self._move_messages_to_their_ends()
 

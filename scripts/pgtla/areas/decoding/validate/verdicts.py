@@ -30,13 +30,13 @@ class Outcome(NamedTuple):
     case: Case
     result: Validation
     seen: list[Value]  # how far each pass was matched
-    decoders: frozenset[Value]  # that are left for a next piece
+    left: Value  # for a next piece, if anything: see TraceDecoding!Reach
 
 
 def outcome(case: Case, reports: Reports) -> Outcome:
     own = reports.get(_closest_build(case, reports), [])
     result = _validation(case.trace.evidence.request.name, case, reports)
-    left = own[-1]["facts"]["left"] if own and _fits(case, own) else frozenset()
+    left = own[-1]["facts"]["left"] if own and _fits(case, own) else ()
     return Outcome(case, result, [report["facts"]["seen"] for report in own], left)
 
 

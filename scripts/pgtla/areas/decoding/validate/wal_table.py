@@ -190,9 +190,10 @@ class WalTable:
         """The contract learns of a catalog change at the NEW_CID record that announces it."""
         writes = defaultdict(list)
         records, piece, lsns = self._trace.records, self._trace.piece, self._trace.lsns
+        span = piece.span(records)
         for change, write in self._trace.facts.writes(view.publications):
             lsn = parse_lsn(change.lsn)
-            if (piece.earlier and lsn < lsns.first) or (piece.goes_on and lsn > lsns.last):
+            if (piece.is_resumed and lsn < span.start) or (piece.goes_on and lsn >= span.stop):
                 continue
             index = min(lsns.index_from(lsn), len(records) - 1)
             announcement = ("new_cid", change.xid)
