@@ -59,6 +59,7 @@ class Runner:
             # shutdown asserts that none have. A crash throws away what earlier schedules left.
             server.execute(OTHER, "CHECKPOINT")
             server.restart(crashes=True)
+        server.postpone_running_xacts()  # Else its timing would change what the decoder does.
         self._runs[server] += 1
         if self._runs[server] % _VACUUM_EVERY == 0:
             server.execute(OTHER, "VACUUM")

@@ -1,12 +1,14 @@
 """The servers that schedules run on: one that lasts, one about to wrap xids, one to be upgraded."""
 
 import shutil
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import psutil
 import psycopg
 from psycopg.types.numeric import Int8BinaryLoader, OidBinaryLoader
 
@@ -36,6 +38,7 @@ SETTINGS = {
 }
 WALSENDER = "walsender"  # the session that is a replication connection
 
+_BGWRITER_SECONDS = 3  # A schedule then has 12 s before a running-xacts record may come unasked.
 _LATE_XID = str(2**32 - 60)
 # Before pg_resetwal this makes every row outlast its xid. After it, it renews relfrozenxid.
 FREEZE = "VACUUM FREEZE"
@@ -58,6 +61,7 @@ class Server:
         self._sessions: dict[str, Connection] = {}
         self._asked: set[str] = set()  # the sessions that have prepared the query for the LSN
         self._is_armed, self._loses_power = is_armed, False
+        self._postponed_at = time.monotonic()
         cluster.start()
 
     @contextmanager
@@ -68,6 +72,18 @@ class Server:
         yield
         self._loses_power = False
         power_loss.end_notes(self._cluster)
+
+    def postpone_running_xacts(self) -> None:
+        """The bgwriter logs that record 15 s after it starts, and is started anew if it ends."""
+        if time.monotonic() < self._postponed_at + _BGWRITER_SECONDS:
+            return
+        self._postponed_at = time.monotonic()
+        with suppress(psutil.Error, FileNotFoundError):  # A server that has died is noticed later.
+            postmaster = int((self._cluster.data / "postmaster.pid").read_bytes().split()[0])
+            for child in psutil.Process(postmaster).children():
+                with suppress(psutil.Error):
+                    if "background writer" in " ".join(child.cmdline()):
+                        child.terminate()
 
     def session(self, name: str) -> Connection:
         if name not in self._sessions:
