@@ -57,7 +57,7 @@ def validate(folder: Path, environment: Mapping[str, str], limit: float) -> Meas
     with processes.started(command, stdout=subprocess.PIPE, env=environment) as process:
         while True:
             try:
-                output = process.communicate(timeout=0.2)[0]
+                output = process.communicate(timeout=0.5)[0]
                 break
             except subprocess.TimeoutExpired:
                 peak = max(peak, _resident(process.pid))
@@ -74,8 +74,9 @@ def validate(folder: Path, environment: Mapping[str, str], limit: float) -> Meas
 def _resident(pid: int) -> int:
     try:
         process = psutil.Process(pid)
-        return sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
-    except psutil.NoSuchProcess:
+        sizes = (each.memory_full_info() for each in [process, *process.children(recursive=True)])
+        return sum(getattr(size, "pss", size.rss) for size in sizes)  # Shared pages count once.
+    except psutil.Error:
         return 0
 
 

@@ -44,6 +44,9 @@ class Judge:
         """Raises unless they are enough, which they may also be at the time-out."""
         raise NotImplementedError
 
+    def begin(self, tables: Tables) -> None:
+        """It may go to work on them. Its next reports must then be asked for these."""
+
     def close(self) -> None:
         self._resources.close()
 
@@ -69,12 +72,20 @@ class Evaluator(Judge):
     """The Java files of this folder. One JVM serves all the calls."""
 
     _process: subprocess.Popen[bytes] | None = None
+    _has_begun = False
 
-    def reports(self, tables: Tables, timeout: float, is_enough: IsEnough = bool) -> list[Value]:
+    def begin(self, tables: Tables) -> None:
         process = self._process = self._process or self._start()
         assert process.stdin
         with contextlib.suppress(BrokenPipeError):  # Its output says why it has ended.
             process.stdin.write(os.fsencode(tables.folder) + b"\n")
+        self._has_begun = True
+
+    def reports(self, tables: Tables, timeout: float, is_enough: IsEnough = bool) -> list[Value]:
+        if not self._has_begun:
+            self.begin(tables)
+        process, self._has_begun = self._process, False
+        assert process
         end = processes.follow(process, timeout=timeout, prompt=_PROMPT)
         lines = end.output.splitlines()
         if end.timed_out or end.returncode:  # The next call would read this one's output.

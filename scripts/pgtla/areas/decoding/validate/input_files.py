@@ -182,7 +182,8 @@ def _loose(evidence: Evidence, access: Access) -> Found:
             found[kind].append(path)
     for path in found["wal"] + found["log"]:
         for number, line in enumerate(read_lines(path, access), 1):
-            if LIKE_A_ROW.search(line) and is_output_line(line) and not line.startswith("\t"):
+            is_plain = line.startswith(("rmgr: ", "\t"))
+            if not is_plain and LIKE_A_ROW.search(line) and is_output_line(line):
                 raise bad_line(path, number, "decoded output must be in a file of its own")
     return found
 

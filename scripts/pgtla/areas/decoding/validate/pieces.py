@@ -1,6 +1,7 @@
 """Judges a long pass piece by piece. The specs' decoder and ledger go from each to the next.
 
-The specs take the pieces in turn. Making their tables is more work, and other processes do that.
+With several cores, the specs judge one piece while a forked process makes the tables of the next,
+and this one reads the third.
 """
 
 import copy
@@ -38,7 +39,7 @@ from pgtla.postgres.lsn import format_lsn
 from pgtla.tla.values import Value
 from pgtla.validate.interface import ValidateRequest, Validation
 
-_MOST_AHEAD = 2  # Beyond this, the process that reads the files cannot keep up.
+_AHEAD = 2  # the pieces that are under way while another is read
 _COUNT = re.compile(r"\b\d+(?= changes| rolled-back| unfinished)")
 
 
@@ -96,21 +97,29 @@ def validate_in_pieces(request: ValidateRequest, run: LongRun) -> Validation:
 
 def _judged_pieces(request: ValidateRequest, run: LongRun) -> Generator[_Judged, None, None]:
     variant, carried = chosen_variant(request), _Carried(Left(), run.log.read_to)
-    ahead = 0 if request.following else min(processes.usable_cores() - 1, _MOST_AHEAD)
+    ahead = 0 if request.following or processes.usable_cores() == 1 else _AHEAD
     started: deque[tuple[_Steps, ExitStack]] = deque()
     settled: _Settled | None = None
     judge: Judge | None = None
+    turn: Iterator[_Judged | None] | None = None  # of the first that is started, once it has begun
+
+    def begin_turn() -> Iterator[_Judged | None]:
+        assert judge
+        next(begun := _turn(started[0][0], carried, judge, request.timeout))
+        return begun
 
     def finish(all_but: int) -> Iterator[_Judged]:
-        nonlocal carried, settled
+        nonlocal carried, settled, turn
         while len(started) > all_but:
-            steps, resources = started.popleft()
-            with resources:
-                assert judge
-                piece = _take_turn(steps, carried, judge, request.timeout)
+            *_, piece = turn or begin_turn()
+            assert piece
+            turn = None
+            started.popleft()[1].close()
             settled, carried = settled or piece.settled, piece.carried or carried
             run.log.read_to = carried.log_read_to
             yield piece
+        if len(started) > 1:
+            turn = begin_turn()
 
     def abandon() -> None:
         for _, resources in started:
@@ -134,16 +143,22 @@ def _judged_pieces(request: ValidateRequest, run: LongRun) -> Generator[_Judged,
         yield from finish(all_but=0)
 
 
-def _take_turn(steps: _Steps, carried: _Carried, judge: Judge, timeout: float) -> _Judged:
+def _turn(
+    steps: _Steps, carried: _Carried, judge: Judge, timeout: float
+) -> Iterator[_Judged | None]:
+    """It pauses once the judge is at work, and yields the result last."""
     try:
         next(steps)
         tables = steps.send(carried)
+        assert tables
+        judge.begin(tables)
+        yield None
         while True:
             assert tables
             tables = steps.send(judge.reports(tables, timeout))
     except StopIteration as end:
-        judged: _Judged = end.value
-        return judged
+        yield None
+        yield end.value
 
 
 def _judge_piece(
