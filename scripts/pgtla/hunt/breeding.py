@@ -1,7 +1,7 @@
 """A batch of schedules, and between them variations of those that came nearest to the patch.
 
 Each batch learns by itself, from its own schedules in their order. A footprint also depends on
-timing and on what the server has run before, so the seed alone does not fix the variations.
+what the server has run before, so a review gives each batch new servers that run nothing else.
 """
 
 import itertools

@@ -136,6 +136,12 @@ class Comparison:
         """Of the schedule that the base has run last."""
         return self._base.footprint
 
+    def start_afresh(self) -> None:
+        """What follows does not depend on what it has run before."""
+        self._patched.start_afresh()
+        self._base.start_afresh()
+        self._fixed.clear()
+
     def close(self) -> None:
         try:
             self._patched.close()

@@ -8,7 +8,7 @@ import random
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ from pgtla.hunt.runner_process import RunnerProcess
 from pgtla.hunt.schedule_runner import FAILURE, ScheduleRunner
 from pgtla.hunt.witnessing import Witnessing
 from pgtla.patches.evidence import Evidence, Observed, watched
-from pgtla.postgres.source.footprints import Branch, Line, Watchlist
+from pgtla.postgres.source.footprints import Line, Watchlist
 from pgtla.processes import StoppedError
 
 _TOUCHED = 8  # An area that the patch touches gets this many times its share.
@@ -95,6 +95,9 @@ class _Batch:
     population: Population = field(default_factory=Population)
     patience: float = 0.0  # the seconds that it may still take without reaching the patch
     is_fruitful: bool = False
+    # A batch that breeds has one thread's servers to itself, and goes by its own evidence.
+    thread: int | None = None
+    evidence: Evidence | None = None
 
 
 class _Hunt:
@@ -224,8 +227,9 @@ class _Hunt:
             for area in self._attention.order():
                 if not self._goes_on(area):
                     continue
-                if self._paused[area]:
-                    return self._paused[area].pop()
+                for place, batch in reversed(list(enumerate(self._paused[area]))):
+                    if batch.thread in (None, threading.get_ident()):
+                        return self._paused[area].pop(place)
                 if (number := next(self._numbers[area], None)) is not None:
                     self._attention.charge(area, 1)  # So that the next thread starts elsewhere.
                     return _Batch(area, number)
@@ -234,7 +238,7 @@ class _Hunt:
     def _goes_on(self, area: str) -> bool:
         return self.elapsed < self._hunting_ends and not self.review.tallies[area].problem
 
-    def _entries(self, batch: _Batch) -> Iterator[Entry]:
+    def _entries(self, batch: _Batch, comparison: Comparison) -> Iterator[Entry]:
         if batch.entries is None:
             request, area = self._request, find_server_area(batch.area)
             aim = Aim((request.patched, request.base), request.changed)
@@ -243,27 +247,33 @@ class _Hunt:
             batch.patience = (1 + _FRUITLESS_PER_DRAWING) * (self.elapsed - start)
             breeder = area.breeder() if self._watchlist else None
             batch.is_fruitful = bool(breeder) or not self._leaves_batches
+            if breeder and (shared := self.review.evidence):
+                batch.thread = threading.get_ident()
+                batch.evidence = Evidence(*(Observed(blocks=each.blocks) for each in shared))
+                comparison.start_afresh()
             dice = random.Random(f"{request.seed}/{batch.number}/offspring")
             batch.entries = with_offspring(batch.drawn, breeder, batch.population, dice, self.stop)
         return batch.entries
 
-    def _is_for_both(self, area: str, entry: Entry) -> bool:
-        request, evidence = self._request, self.review.evidence
+    def _is_for_both(self, batch: _Batch, entry: Entry) -> bool:
+        request, area, evidence = self._request, batch.area, batch.evidence or self.review.evidence
         one_in = _BRED_ON_BASE if entry.is_bred else _ON_BASE
         if request.code and evidence and evidence.wants_base(request.code.demands):
             one_in = _ON_UNREACHED_BASE
         is_its_turn = entry.number // find_server_area(area).company % one_in == 0
-        return bool(request.batches) or (is_its_turn and self._attention.may_differ(area))
+        own = batch.evidence
+        may_differ = bool(own.patched.judged) if own else self._attention.may_differ(area)
+        return bool(request.batches) or (is_its_turn and may_differ)
 
     def _take_turn(self, comparison: Comparison, batch: _Batch) -> None:
         area, hunter = batch.area, find_server_area(batch.area).hunter()
         tally, since = self.review.tallies[area], self.elapsed
         turn_ends = math.inf
         try:
-            for entry in self._entries(batch):
+            for entry in self._entries(batch, comparison):
                 if not self._goes_on(area):
                     return
-                schedule, on_both = entry.schedule, self._is_for_both(area, entry)
+                schedule, on_both = entry.schedule, self._is_for_both(batch, entry)
                 try:
                     finding = comparison.examine(schedule, self._wants_findings, on_both)
                 except (CannotForceError, OneSidedError) as error:
@@ -276,7 +286,7 @@ class _Hunt:
                     continue
                 if not finding:
                     batch.is_fruitful |= bool(comparison.footprint)
-                    batch.population.add(entry, _footprint(comparison, on_both))
+                    _learn(batch, entry, comparison, on_both)
                     finding = self._disturb(comparison, schedule, area)
                 with self._lock:
                     self._attention.charge(area, self.elapsed - since, 1)
@@ -369,11 +379,14 @@ def _instruments(
     return patched, base, Evidence(on_patched, on_base)
 
 
-def _footprint(comparison: Comparison, on_both: bool) -> Mapping[Branch, float]:
-    """A branch that the patch removes can only be aimed at by the base's."""
-    base = comparison.base_footprint.items() if on_both else ()
-    renamed = {each._replace(module=f"base {each.module}"): weight for each, weight in base}
-    return {**comparison.footprint, **renamed}
+def _learn(batch: _Batch, passed: Entry, comparison: Comparison, on_both: bool) -> None:
+    """A branch that the patch removes can only be aimed at by the base's footprint."""
+    base = comparison.base_footprint if on_both else {}
+    renamed = {each._replace(module=f"base {each.module}"): base[each] for each in base}
+    batch.population.add(passed, {**comparison.footprint, **renamed})
+    if batch.evidence:
+        batch.evidence.patched.add(comparison.footprint)
+        batch.evidence.base.add(base)
 
 
 def _ends_company(area: str, entry: Entry) -> bool:
