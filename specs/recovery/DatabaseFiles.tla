@@ -11,9 +11,12 @@
 EXTENDS ServerPair
 
 Databases == 1 .. 2
-Guest(d)  == "guest" \o ToString(d)     \* In database 1 a superuser, and in 2 its owner.
+Guest(d)  == "guest" \o ToString(d)     \* In database 1 a superuser, and in 2 the clerk.
 Visitors  == {"visitor1", "visitor2"}   \* Of one role, which may have one connection.
 OnStandby == {"standby_looker", "standby_guest1", "standby_guest2"}
+
+(* By the role that drops a database: those whose guests it may terminate. *)
+MayEnd == [postgres |-> {1, 2}, clerk |-> {2}, signaller |-> {2}, landlord |-> {}]
 
 NoDatabase == [place |-> "", rows |-> 0, guest |-> "away", isPrepared |-> FALSE]
 
@@ -54,7 +57,7 @@ Ordinary(s, op) ==
           [] op = "drop database" -> By("admin", Unused(s))
           [] op = "drop and wait" -> By("dropper", With(s, "in") \ prepared)
           [] op = "drop by force" ->
-                {move @@ [role |-> role] : move \in By("dropper", Existing(s)), role \in {"postgres", "clerk"}}
+                {move @@ [role |-> role] : move \in By("dropper", Existing(s)), role \in DOMAIN MayEnd}
           [] op = "move database" ->
                 UNION {{move @@ [place |-> place] : place \in Places(s) \ {s.databases[move.d].place}} :
                           move \in Only(~s.isBackingUp, By("admin", Unused(s)))}
@@ -63,6 +66,7 @@ Ordinary(s, op) ==
           [] op = "drop table"        -> Only(s.hasTable, {Move("admin", op)})
           [] op = "drop tablespace"   -> Only(s.hasTablespace, {Move("admin", op)})
           [] op = "visit"  -> {Move(who, op) : who \in Visitors \ s.visitors}
+          [] op = "crowd"  -> Only(2 \in With(s, "in"), {Move("latecomer", op)})
           [] op = "depart" -> {Move(who, op) : who \in s.visitors}
           [] op \in {"evict", "look"} -> {Move("looker", op)}
           [] op = "look at standby"   -> Only(CanRead(s), {Move("standby_looker", op)})
@@ -81,11 +85,12 @@ Moves(s, op) ==
 Refusal(s, move) ==
     CASE move.op = "drop by force" ->
             IF s.databases[move.d].isPrepared THEN "prepared"
-            ELSE IF move.role = "clerk" /\ move.d = 1 /\ s.databases[1].guest = "in" THEN "denied"
+            ELSE IF move.d \in With(s, "in") \ MayEnd[move.role] THEN "denied"
             ELSE ""
       [] move.op = "drop tablespace" ->
             IF s.hasTable \/ \E d \in Databases : s.databases[d].place = "elsewhere" THEN "not empty" ELSE ""
       [] move.op = "visit"  -> IF s.visitors = {} THEN "" ELSE "too many"
+      [] move.op = "crowd"  -> "too many"
       [] move.op = "notice" -> "terminated"
       [] OTHER -> ""
 
@@ -129,6 +134,9 @@ Wrong(s, call, calls) ==
     IN  CASE call.op \in {"read", "read on standby"} ->
                 Differs("a database has the wrong rows", s.databases[call.d].rows, seen.count)
           [] call.op \in {"look", "look at standby"} -> Directories(s, seen)
+          [] call.op = "leave" /\ s.dropping # {} ->
+                Unless(~Before(Previous(calls, call, {"dropper"}), call), "a database is dropped under a session",
+                       "a wait", "no wait")
           [] OTHER -> EndsWith(Refusal(s, call), call)
 
 Faults(calls) == Judged(Start, After, Wrong, calls)

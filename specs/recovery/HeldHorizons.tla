@@ -23,6 +23,8 @@ Start ==
      slot     |-> Never,    \* a logical slot's catalog_xmin
      frozen   |-> [plain |-> 0, catalog |-> 0, user_catalog |-> 0, shared |-> 0],
      rows     |-> 0,
+     gate     |-> "open",   \* A lock that stops a VACUUM, which must hold nothing back.
+     isSweeping |-> FALSE,
      hasIndex |-> FALSE,
      isBuilding |-> FALSE,
      awaited  |-> {}]
@@ -50,10 +52,12 @@ Awaited(s, op) == Playing(s, WaitsFor[op]) \cap Near
 -----------------------------------------------------------------------------
 WhileBuilding(s, op) ==
     LET live == Active(s) \ Prepared(s)
+        \* Those for whom a command need not wait must outlast it.
+        mayEnd == IF s.isBuilding THEN s.awaited ELSE Holders
     IN  CASE op = "write again" -> {Move(who, op) : who \in Playing(s, {"write"}) \cap live}
           [] op = "prepare"     -> {Move(who, op) : who \in Playing(s, {"write", "take xid"}) \cap live \cap Near}
-          [] op = "commit"      -> {Move(who, op) : who \in live}
-          [] op = "finish"      -> {Move("admin", op) @@ [gid |-> who] : who \in Prepared(s)}
+          [] op = "commit"      -> {Move(who, op) : who \in live \cap mayEnd}
+          [] op = "finish"      -> {Move("admin", op) @@ [gid |-> who] : who \in Prepared(s) \cap mayEnd}
           [] op = "tick"        -> {Move("admin", op)}
           [] op = "await index" -> Only(s.isBuilding /\ s.awaited = {}, {Move("builder", op)})
           [] OTHER              -> {}
@@ -66,11 +70,16 @@ Otherwise(s, op) ==
       [] op = "create slot" ->
             Only(s.slot = Never /\ Playing(s, {"write", "take xid"}) = {}, {Move("admin", op)})
       [] op = "drop slot" -> Only(s.slot # Never, {Move("admin", op)})
-      [] op \in {"vacuum", "look"} -> {Move("admin", op)}
+      [] op = "shut gate"    -> Only(s.gate = "open", {Move("gatekeeper", op)})
+      [] op = "vacuum gated" -> Only(s.gate = "shut" /\ ~s.isSweeping, {Move("sweeper", op)})
+      [] op = "open gate"    -> Only(s.gate # "open", {Move("gatekeeper", op)})
+      [] op = "await vacuum" -> Only(s.gate = "open", {Move("sweeper", op)})
+      [] op \in {"vacuum", "prune"} -> {Move("admin", op)}
+      [] op = "look" -> Only(s.gate = "open" /\ ~s.isSweeping, {Move("admin", op)})
       [] op \in DOMAIN WaitsFor ->
             Only(s.hasIndex = (op # "create index"),
                  {Move("builder", op) @@ [patience |-> IF Awaited(s, op) = {} THEN "10s" ELSE "0"]})
-      [] op \in Stops \cup {"checkpoint"} -> PairMoves(s, op)
+      [] op \in Stops \cup {"checkpoint"} -> Only(s.gate = "open" /\ ~s.isSweeping, PairMoves(s, op))
       [] OTHER -> {}
 
 Moves(s, op) == WhileBuilding(s, op) \cup Only(~s.isBuilding, Otherwise(s, op))
@@ -95,6 +104,9 @@ After(s, move) ==
           [] op = "vacuum"        -> [s EXCEPT !.frozen = Frozen(s)]
           [] op \in DOMAIN WaitsFor ->
                 [s EXCEPT !.isBuilding = TRUE, !.awaited = Awaited(s, op), !.hasIndex = op # "drop index"]
+          [] op = "shut gate"     -> [s EXCEPT !.gate = "shut"]
+          [] op = "open gate"     -> [s EXCEPT !.gate = "open"]
+          [] op \in {"vacuum gated", "await vacuum"} -> [s EXCEPT !.isSweeping = op = "vacuum gated"]
           [] op = "await index"   -> [s EXCEPT !.isBuilding = FALSE]
           [] op \in Stops ->
                 [s EXCEPT !.holders = [who \in Holders |-> IF who \in Prepared(s) THEN @[who] ELSE Idle]]
@@ -109,6 +121,7 @@ HorizonFaults(s, seen) ==
 
 LookFaults(s, seen) ==
     Differs("a table has the wrong rows", s.rows, seen.in_table)
+    \cup Differs("a concurrent index command leaves the wrong indexes", IF s.hasIndex THEN <<1>> ELSE <<>>, seen.valid)
     \cup Differs("an index lacks rows", s.rows, seen.in_index)
     \cup Differs("the wrong sessions show an xid",
                  Cardinality(Playing(s, {"write", "take xid"}) \ Prepared(s)), seen.with_xid)
@@ -118,6 +131,7 @@ LookFaults(s, seen) ==
 Wrong(s, call, calls) ==
     CASE call.op = "vacuum" -> HorizonFaults(s, call.rows[1])
       [] call.op = "look"   -> LookFaults(s, call.rows[1])
+      [] call.op = "prune"  -> Differs("pruning removes rows that its own transaction needs", 0, call.rows[1].lost)
       [] call.op = "count in parallel" ->
             Differs("a parallel worker has another snapshot", s.holders[call.who].ticks, call.rows[1].count)
       [] call.op \in {"commit", "finish"} /\ s.awaited # {} ->

@@ -40,6 +40,7 @@ Start ==
      \* What is committed.
      tags      |-> {},
      count     |-> 0,
+     dated     |-> 0,       \* how many of those rows have their origin's time
      tables    |-> [lane \in Lanes |-> 99],
      functions |-> [lane \in Lanes |-> 0],
      shared    |-> [row \in SharedRows |-> 0],
@@ -50,10 +51,14 @@ Start ==
      leaked    |-> 0,
      \* The lanes that lost a transaction in a crash.  No record ends its xid or its locks.
      haunted   |-> {},
-     \* The lanes whose lock a standby may lack: see docs/bug-reports/standby-prepared-locks.txt.
+     \* The lanes whose locks the last checkpoint did not log, and those whose locks the standby may
+     \* therefore lack: see docs/bug-reports/standby-prepared-locks.txt.
      unlogged  |-> {},
-     \* Whether the last checkpoint found a subxid cache overflowed.
-     wasOverflowed |-> FALSE,
+     lacking   |-> {},
+     \* The transactions at the last checkpoint, if it found a subxid cache overflowed, and those
+     \* whose end a standby that has started there may be waiting for.
+     unlisted  |-> {},
+     awaited   |-> {},
      \* The move that waits for a synchronous standby, if one does.
      stalled   |-> <<>>,
      last      |-> ""]      \* operation
@@ -82,7 +87,7 @@ Preparations == {"prepare", "prepare with origin", "prepare and stall"}
 Finishes     == {"finish", "finish with origin", "finish and stall"}
 Refusals     == "finish as stranger" :> "denied" @@ "finish elsewhere" :> "other database"
                 @@ "finish unknown" :> "unknown" @@ "prepare twice" :> "in use"
-                @@ "prepare long name" :> "too long" @@ "finish too early" :> "busy"
+                @@ "prepare unfit" :> "unfit" @@ "prepare long name" :> "too long" @@ "finish too early" :> "busy"
 
 (* GIDSIZE counts the final zero. *)
 TooLong == FoldRange(LAMBDA name, i : name \o "x", "", 1, 200)
@@ -106,7 +111,7 @@ Unstalled(s, op) ==
                 UNION {{Move(Writer(lane), op) @@ [lane |-> lane, n |-> n, level |-> level] :
                            n \in Numbers \ s.used, level \in Levels(lane)} : lane \in In(s, "none")}
           [] op \in Cargo -> UNION {CargoMoves(s, op, lane) : lane \in open}
-          [] op \in {"commit", "rollback"} -> {Own(lane) : lane \in open}
+          [] op \in {"commit", "rollback", "prepare unfit"} -> {Own(lane) : lane \in open}
           [] op = "prepare long name" -> {Own(lane) @@ [name |-> TooLong] : lane \in open}
           [] op \in Preparations ->
                 {Own(lane) @@ [owner |-> owner] : lane \in open, owner \in {"postgres", "clerk"}}
@@ -146,7 +151,7 @@ Carrying(s, move) ==
                       !.lockedRows = IF op = "lock row" THEN @ \cup {move.row} ELSE @,
                       !.updatedRows = IF op = "update row" THEN @ \cup {move.row} ELSE @]]
 
-Ended(s, lane) == [s EXCEPT !.lanes[lane] = NoTransaction, !.unlogged = @ \ {lane}]
+Ended(s, lane) == [s EXCEPT !.lanes[lane] = NoTransaction, !.unlogged = @ \ {lane}, !.lacking = @ \ {lane}]
 
 Committed(s, lane) ==
     LET mine   == s.lanes[lane]
@@ -177,19 +182,24 @@ WithoutSessions(s, op) ==
             !.haunted = IF op = "promote" THEN {} ELSE @ \cup lost]
 
 (* A standby forgets a lost transaction once no older one is running.  It  *)
-(* opens at a checkpoint that lists all xids, or that ends all sessions.   *)
+(* opens at a checkpoint that lists all xids, that ends all sessions, or   *)
+(* that comes after all the transactions which it could not list.          *)
 Checkpointed(s, op) ==
     LET overflows == op \notin Stops /\ \E lane \in Lanes : "overflow" \in s.lanes[lane].did
+        unlisted  == Only(overflows, {s.lanes[lane].number : lane \in Busy(s)})
     IN  [s EXCEPT !.haunted = Only(Busy(s) # {}, @),
-                  !.wasOverflowed = overflows,
-                  !.mayBeShut = @ /\ overflows,
+                  !.unlisted = unlisted,
+                  !.mayBeShut = @ /\ s.awaited \cap unlisted # {},
+                  !.lacking = Only(op \in Stops, @),
                   !.unlogged = Only(op \in Stops, Busy(s))]
 
-StandbyStarted(s) == [WithoutReaders(s, {"standby_reader"}) EXCEPT !.mayBeShut = s.wasOverflowed]
+StandbyStarted(s) ==
+    [WithoutReaders(s, {"standby_reader"}) EXCEPT
+        !.mayBeShut = s.unlisted # {}, !.awaited = s.unlisted, !.lacking = s.unlogged]
 
 (* Neither the emptying nor the removal of a dropped file is synced. *)
 Unsynced(s, op) ==
-    IF op \in {"power loss", "power loss of standby"} THEN [s EXCEPT !.leaked = 1000] ELSE s
+    IF op \in PowerLosses \cup {"power loss of standby"} THEN [s EXCEPT !.leaked = 1000] ELSE s
 
 Changed(s, move) ==
     LET op == move.op
@@ -201,14 +211,15 @@ Changed(s, move) ==
           [] op = "commit" -> Committed(s, move.lane)
           [] op = "rollback" -> Ended(s, move.lane)
           \* A crash may lose the abort's record.
-          [] op \in {"prepare twice", "prepare long name"} ->
+          [] op \in {"prepare twice", "prepare long name", "prepare unfit"} ->
                 [Ended(s, move.lane) EXCEPT !.leaked = @ + Files(s, {move.lane}), !.haunted = @ \cup {move.lane}]
           [] op \in Preparations ->
                 [Advanced(s, move) EXCEPT !.lanes[move.lane].state = "prepared",
                                           !.lanes[move.lane].owner = move.owner]
           [] op \in Finishes ->
-                IF move.how = "COMMIT" THEN Committed(Advanced(s, move), move.lane)
-                ELSE Ended(Advanced(s, move), move.lane)
+                LET done == Committed(Advanced(s, move), move.lane)
+                IN  IF move.how = "ROLLBACK" THEN Ended(Advanced(s, move), move.lane)
+                    ELSE [done EXCEPT !.dated = IF op = "finish with origin" THEN @ + done.count - s.count ELSE @]
           [] op = "take snapshot" -> [s EXCEPT !.snapshots = move.who :> s.tags @@ @]
           [] op = "read snapshot" -> WithoutReaders(s, {move.who})
           [] op = "promote"       -> WithoutSessions(s, op)
@@ -232,7 +243,7 @@ OnEither(s, seen) ==
     \cup Differs("an update is lost or comes too early", s.shared, seen.shared)
     \cup Differs("a session uses an outdated function", s.functions, seen.functions)
     \cup Differs("an origin has the wrong progress", s.progress, seen.progress)
-    \cup Differs("a commit has no time", 0, seen.untimed)
+    \cup Only(seen.times # <<>>, Differs("a commit has the wrong time", <<s.dated, s.count - s.dated>>, seen.times))
     \cup Exceeds("a two-phase file outlasts its transaction", Cardinality(In(s, "prepared")), seen.state_files)
     \cup Exceeds("a dropped or rolled-back table keeps its file", s.leaked + Files(s, Lanes), seen.strays)
     \cup Warnings(seen)
@@ -250,7 +261,7 @@ OnPrimary(s, seen) ==
 
 OnTheStandby(s, seen) ==
     LET MayShow(lane) == {Tables(s)[lane]} \cup Only(lane \in s.haunted, {Locked})
-                         \cup Only(lane \in s.unlogged, {s.tables[lane]})
+                         \cup Only(lane \in s.lacking, {s.tables[lane]})
     IN  Unless(\A lane \in Lanes : seen.tables[lane] \in MayShow(lane),
                "a table has the wrong lock or contents on the standby", Tables(s), seen.tables)
         \cup Only(Busy(s) \cup s.haunted = {},

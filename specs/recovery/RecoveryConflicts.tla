@@ -31,11 +31,14 @@ Causes   == {Kinds[kind].cause : kind \in DOMAIN Kinds}
 Holdings == {"hold nothing", "hold lock", "hold snapshot", "hold pin", "hold file"}
 
 Forever == -1
+AnHour  == 3600000
 
 NoEpisode ==
     [kind |-> "", delay |-> 0,
      holds    |-> [who \in Readers |-> ""],
      waiting  |-> {},       \* the readers in a statement that cannot end by itself
+     isDeleted |-> FALSE,   \* The rows that will be removed are dead.
+     late     |-> {},       \* the readers that came after that
      isCaused |-> FALSE,
      isLogged |-> FALSE,    \* The log has said that replay waits.
      victims  |-> {},
@@ -43,18 +46,19 @@ NoEpisode ==
 
 Start ==
     NewPair @@ [episode |-> NoEpisode,
-                has |-> {}]     \* of "garbage", "tablespace", "database" and "barrier"
+                has |-> {}]     \* of "garbage", "rows", "tablespace", "database" and "barrier"
 
 Needs(kind) ==
     CASE kind = "pin" -> {"garbage"}
+      [] kind = "snapshot" -> {"rows"}
       [] kind = "pin deadlock" -> {"garbage", "barrier"}
       [] kind = "lock deadlock" -> {"barrier"}
       [] kind \in {"tablespace", "database"} -> {kind}
       [] OTHER -> {}
 
-Supplies == "litter" :> "garbage" @@ "create tablespace" :> "tablespace"
+Supplies == "litter" :> "garbage" @@ "add rows" :> "rows" @@ "create tablespace" :> "tablespace"
             @@ "create database" :> "database" @@ "raise barrier" :> "barrier"
-UsedUp   == "prune page" :> "garbage" @@ "drop tablespace" :> "tablespace"
+UsedUp   == "prune page" :> "garbage" @@ "remove rows" :> "rows" @@ "drop tablespace" :> "tablespace"
             @@ "drop database" :> "database" @@ "lower barrier" :> "barrier"
 
 Present(e) == {who \in Readers : e.holds[who] # ""}
@@ -64,12 +68,12 @@ Present(e) == {who \in Readers : e.holds[who] # ""}
 InTheWay(e) ==
     LET Holding(these) == {who \in Readers : e.holds[who] \in these}
     IN  CASE e.kind = "snapshot" ->
-                (Holding({"hold snapshot", "hold pin", "hold file"}) \cup e.waiting) \ {"guest"}
+                (Holding({"hold snapshot", "hold pin", "hold file"}) \cup e.waiting) \ ({"guest"} \cup e.late)
           [] e.kind = "tablespace" -> Only(Holding({"hold file"}) # {}, Present(e))
           [] e.kind = "database"   -> Present(e) \cap {"guest"}
           [] OTHER                 -> Holding({Kinds[e.kind].holding})
 
-IsPatient(e) == e.delay = Forever /\ e.kind # "database"
+IsPatient(e) == e.delay \in {Forever, AnHour} /\ e.kind # "database"
 IsBlocked(e) == e.isCaused /\ ~e.isOver /\ IsPatient(e) /\ InTheWay(e) \ e.waiting # {}
 
 -----------------------------------------------------------------------------
@@ -96,11 +100,15 @@ InEpisode(s, op) ==
           [] op \in Causes ->
                 Only(op = Kinds[e.kind].cause /\ ~e.isCaused /\ Needs(e.kind) \subseteq s.has,
                      {Move("admin", op)})
+          [] op = "delete rows" ->
+                Only(e.kind = "snapshot" /\ "rows" \in s.has /\ ~e.isDeleted, {Move("admin", op)})
           [] op = "await log" ->
                 Only(IsBlocked(e), {Move("keeper", op) @@ [name |-> Kinds[e.kind].name]})
+          [] op = "await title" -> Only(IsBlocked(e), {Move("keeper", op)})
           \* Before replay has passed, only one that is known to be waited for is sure to live.
           [] op = "let go" ->
                 {Move(who, op) : who \in Only(e.isOver \/ (e.isLogged /\ e.kind \notin Deadlocks), idle)}
+          [] op = "rouse"    -> Only(e.isOver /\ e.waiting # {}, {Move("keeper", op)})
           [] op = "wake"     -> Only(e.isOver, {Move(who, op) : who \in e.waiting})
           [] op = "read log" -> Only(e.isOver /\ Present(e) = {}, {Move("keeper", op)})
           [] op = "catch up" -> Only(~IsBlocked(e), PairMoves(s, op))
@@ -113,7 +121,7 @@ InEpisode(s, op) ==
 (* The limit on replay's delay falls before, at or after the check for a deadlock. *)
 Plans(kind) ==
     {[kind |-> kind, delay |-> delay, deadlock |-> deadlock] :
-        delay \in IF kind \in Deadlocks THEN {Forever} ELSE {0, 10, 20, 60, Forever},
+        delay \in IF kind \in Deadlocks THEN {Forever, AnHour} ELSE {0, 10, 20, 60, Forever, AnHour},
         deadlock \in {1, 20}}
 
 Moves(s, op) ==
@@ -128,7 +136,8 @@ Moves(s, op) ==
 Next(e, move) ==
     LET op == move.op
     IN  CASE op = "plan"      -> [NoEpisode EXCEPT !.kind = move.kind, !.delay = move.delay]
-          [] op \in Holdings  -> [e EXCEPT !.holds[move.who] = op]
+          [] op \in Holdings  -> [e EXCEPT !.holds[move.who] = op, !.late = @ \cup Only(e.isDeleted, {move.who})]
+          [] op = "delete rows" -> [e EXCEPT !.isDeleted = TRUE]
           [] op \in {"sleep", "wait at barrier"} -> [e EXCEPT !.waiting = @ \cup {move.who}]
           [] op \in Causes    -> [e EXCEPT !.isCaused = TRUE]
           [] op = "await log" -> [e EXCEPT !.isLogged = TRUE]
@@ -155,7 +164,9 @@ LogFaults(e, seen) ==
     Only(e.kind \notin Deadlocks,
          Differs("a conflict has the wrong reason", IF e.victims = {} THEN "" ELSE e.kind, seen.reason))
     \cup Differs("the log does not close each of replay's waits", seen.begun, seen.finished)
+    \cup Only(e.isLogged, Unless(seen.begun > 0, "replay does not wait for a session", "a wait in the log", "none"))
     \cup Only(e.kind # "snapshot", Exceeds("the log tells of one wait twice", 1, seen.begun))
+    \cup Differs("the startup process's title says that it still waits", FALSE, seen.is_waiting)
     \cup Warnings(seen)
 
 Wrong(s, call, calls) ==

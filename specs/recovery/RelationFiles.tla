@@ -11,6 +11,10 @@ EXTENDS ServerPair
 
 Tables == 1 .. 3
 
+(* While one looks, the other may still have a dropped file open. *)
+Lookers   == {"looker", "onlooker"}
+OnStandby == {"standby_looker", "standby_onlooker"}
+
 NoTable == [kind |-> "none", rows |-> 0, place |-> "pg_default", hasIndex |-> FALSE]
 
 Start ==
@@ -20,7 +24,7 @@ Start ==
      stack |-> <<>>,
      isPrepared |-> FALSE,
      usedTemporary |-> FALSE,
-     \* A crash may have left files that nothing will remove.
+     \* A crash may have left files that nothing will remove, and a power loss may bring dropped ones back.
      mayLeak |-> FALSE, standbyMayLeak |-> FALSE,
      \* Nothing has been dropped since the last checkpoint.
      isSwept |-> TRUE]
@@ -68,8 +72,8 @@ Moves(s, op) ==
           [] op = "prepare" -> Only(isOpen /\ ~s.usedTemporary, {move})
           [] op \in {"commit prepared", "rollback prepared"} -> Only(s.isPrepared, {move})
           [] op = "forgive" -> Only(IsIdle(s) /\ s.mayLeak, {Move("admin", op)})
-          [] op = "look"    -> Only(IsIdle(s), {Move("looker", op)})
-          [] op = "look at standby" -> Only(IsIdle(s) /\ CanRead(s), {Move("standby_looker", op)})
+          [] op = "look"    -> Only(IsIdle(s), {Move(who, op) : who \in Lookers})
+          [] op = "look at standby" -> Only(IsIdle(s) /\ CanRead(s), {Move(who, op) : who \in OnStandby})
           [] OTHER -> PairMoves(s, op)
 
 -----------------------------------------------------------------------------
@@ -92,12 +96,11 @@ Ended(s) == [s EXCEPT !.stack = <<>>, !.isPrepared = FALSE, !.usedTemporary = FA
 Reset(tables) ==
     [t \in Tables |-> IF tables[t].kind = "UNLOGGED" THEN [tables[t] EXCEPT !.rows = 0] ELSE tables[t]]
 
-(* A lost transaction's files stay.  So may a dropped one, whose removal is not synced. *)
+(* A lost transaction's files stay. *)
 Recovered(s, op) ==
     [s EXCEPT !.tables = Reset(@),
               !.stack = [i \in DOMAIN @ |-> Reset(@[i])],
-              !.mayLeak = \/ @ \/ op = "power loss" \/ (~IsIdle(s) /\ ~s.isPrepared)
-                          \/ op = "promote",
+              !.mayLeak = @ \/ op = "promote" \/ (~IsIdle(s) /\ ~s.isPrepared),
               !.standbyMayLeak = @ /\ op # "promote"]
 
 Changed(s, move) ==
@@ -114,13 +117,14 @@ Changed(s, move) ==
           [] op \in {"rollback", "rollback prepared"} -> Ended(s)
           [] op = "forgive"       -> [s EXCEPT !.mayLeak = FALSE]
           [] op \in Endings ->
-                LET recovered == IF op \in Recoveries THEN Recovered(s, op) ELSE s
+                LET unsynced  == [s EXCEPT !.mayLeak = @ \/ op \in PowerLosses]
+                    recovered == IF op \in Recoveries THEN Recovered(unsynced, op) ELSE unsynced
                 IN  IF s.isPrepared THEN recovered ELSE Ended(recovered)
           [] op = "power loss of standby" -> [s EXCEPT !.standbyMayLeak = TRUE]
           [] OTHER -> s
 
 After(s, move) ==
-    [PairAfter(Changed(s, move), move, {"standby_looker"}) EXCEPT
+    [PairAfter(Changed(s, move), move, OnStandby) EXCEPT
         !.isSwept = move.op = "checkpoint" \/ (@ /\ move.who # "writer" /\ move.op \notin Endings)]
 
 -----------------------------------------------------------------------------

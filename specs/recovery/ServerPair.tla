@@ -16,11 +16,13 @@ NewPair ==
      isCaughtUp  |-> FALSE,     \* The primary has done nothing since the standby caught up.
      mayBeShut   |-> FALSE]     \* The standby may lack the snapshot that it needs to open.
 
-Crashes      == {"crash", "power loss"}
-Stops        == Crashes \cup {"restart"}
+(* To power off is to lose what a clean shutdown has not synced. *)
+PowerLosses  == {"power loss", "power off"}
+Crashes      == {"crash", "crash and recover alone", "power loss"}
+Stops        == Crashes \cup {"restart", "power off"}
 StandbyStops == {"crash standby", "power loss of standby", "restart standby"}
 
-(* These end every session of the primary, and all but one empty unlogged tables. *)
+(* These end every session of the primary.  A recovery also empties unlogged tables. *)
 Endings    == Stops \cup {"promote"}
 Recoveries == Crashes \cup {"promote"}
 

@@ -3,7 +3,7 @@
 (* The themes of each model. The data files in traces/recovery name them,  *)
 (* and give their settings.                                                *)
 (***************************************************************************)
-EXTENDS Sequences, TLC
+EXTENDS Integers, Sequences, TLC
 
 (* `groups` gives the operations that a word stands for, and `fixed` some of their parameters. *)
 Theme(groups, opening, deck, closing) ==
@@ -11,9 +11,9 @@ Theme(groups, opening, deck, closing) ==
 
 Backup == <<"begin backup", "end backup", "catch up">>
 
-Crashing == "stop" :> {"crash", "restart"} @@ "fail" :> {"crash"}
+Crashing == "stop" :> {"crash", "restart"} @@ "fail" :> {"crash", "crash and recover alone"}
             @@ "stop standby" :> {"crash standby", "restart standby"}
-LosingPower == "stop" :> {"power loss", "restart"} @@ "fail" :> {"power loss"}
+LosingPower == "stop" :> {"power loss", "power off"} @@ "fail" :> {"power loss"}
                @@ "stop standby" :> {"power loss of standby"}
 
 -----------------------------------------------------------------------------
@@ -25,6 +25,7 @@ CargoGroups ==
     @@ "prepare it" :> {"prepare", "prepare with origin"}
     @@ "finish it" :> {"finish", "finish with origin"}
     @@ "begin third" :> {"begin"} @@ "finish third" :> {"finish", "finish with origin"}
+    @@ "commit third" :> {"finish", "finish with origin"} @@ "snapshot on standby" :> {"take snapshot"}
     @@ "end" :> {"commit", "rollback", "prepare"}
     @@ "misname" :> {"prepare twice", "prepare long name"}
     @@ "intrude" :> {"finish as stranger", "finish elsewhere", "finish unknown"}
@@ -38,35 +39,40 @@ Settle  == <<"end", "end", "finish it", "finish it", "finish it", "checkpoint">>
 
 (* An overflowed transaction can keep a standby shut, so it lasts for one phrase only. *)
 Heavy   == <<"finish third", "begin third", "overflow", "table", "lock row", "prepare it">>
-Lighten == <<"finish third", "checkpoint">>
+Lighten == <<"commit third", "checkpoint">>
 
 CargoDeck ==
     << Heavy \o Renew \o <<"fail">> \o Both \o Lighten \o Both,
        Renew \o <<"checkpoint", "switch WAL", "stop", "vacuum">> \o Both,
        Renew \o <<"catch up", "stop standby">> \o Both,
        Renew \o <<"checkpoint", "catch up", "restartpoint", "finish it", "stop standby">> \o Both,
-       Renew \o Heavy \o <<"restart", "catch up", "restartpoint", "stop standby">> \o Both
-             \o <<"take snapshot", "take snapshot", "finish it">> \o Lighten \o Both
+       Renew \o Heavy \o <<"restart", "burn xids", "catch up", "restartpoint", "stop standby">> \o Both
+             \o <<"snapshot on standby", "take snapshot">> \o Lighten \o Both
              \o <<"read snapshot", "read snapshot">>,
-       <<"finish it">> \o Load \o <<"fail">> \o Both \o Prepare \o Both,
+       <<"finish it">> \o Load \o <<"look", "fail">> \o Both \o Settle \o Prepare \o Prepare,
+       <<"finish third", "begin third", "use savepoints", "table", "prepare it", "finish third">> \o Both,
        <<"finish it", "finish it">> \o Load \o <<"overflow", "checkpoint", "catch up", "restartpoint", "stop standby">>
-             \o Both \o <<"end", "begin", "overflow", "burn xids", "checkpoint">> \o Both \o Settle \o Prepare,
+             \o Both \o <<"end", "begin", "overflow", "burn xids", "checkpoint">> \o Both
+             \o <<"commit", "finish it", "finish it", "begin", "overflow", "checkpoint">> \o Both \o Settle \o Prepare,
        \* Only one xid is taken during this backup: 17 and 18 misname the state file of any later one.
        <<"finish it">> \o Load \o <<"begin backup", "prepare it", "finish it", "begin", "insert", "prepare it",
              "checkpoint", "finish it", "end backup">> \o Both,
-       Heavy \o <<"checkpoint">> \o Renew \o <<"finish it", "begin", "rows", "table", "catch up", "take snapshot",
-             "take snapshot", "promote", "look", "read snapshot">> \o Renew \o <<"look", "stop", "look">>
+       Renew \o Heavy \o <<"checkpoint", "finish it", "begin", "rows", "table", "catch up",
+             "snapshot on standby", "promote", "look", "read snapshot">> \o Renew \o <<"look", "stop", "look">>
              \o Lighten \o Backup \o Both,
        <<"finish it">> \o Load \o <<"prepare and stall">> \o Stalled \o <<"finish and stall">> \o Stalled \o Prepare,
-       <<"intrude", "finish it", "begin", "rows", "table", "misname", "intrude", "vacuum", "look">> \o Prepare >>
+       <<"intrude", "finish it", "begin", "rows", "table", "misname", "begin", "prepare unfit", "intrude", "vacuum",
+             "look">> \o Prepare \o Prepare >>
 
 CargoWith(groups, opening) ==
     [Theme(groups @@ CargoGroups, opening \o Prepare \o Prepare \o Backup \o Both, CargoDeck, Settle)
-        EXCEPT !.fixed = [word \in {"begin third", "finish third"} |-> [lane |-> 3]]]
+        EXCEPT !.fixed = "begin third" :> [lane |-> 3] @@ "finish third" :> [lane |-> 3]
+                         @@ "commit third" :> [lane |-> 3, how |-> "COMMIT"]
+                         @@ "snapshot on standby" :> [who |-> "standby_reader"]]
 
 CargoInCrashes      == CargoWith(Crashing, <<>>)
 CargoInPowerLosses  == CargoWith(LosingPower, <<>>)
-CargoInWraparound   == CargoWith(Crashing, <<"wrap xids", "freeze">>)
+CargoInWraparound   == CargoWith(Crashing, <<"wrap xids", "freeze">> \o Prepare \o <<"burn xids">>)
 
 -----------------------------------------------------------------------------
 (* RecoveryConflicts *)
@@ -74,21 +80,22 @@ Plans ==
     "plan lock" :> [kind |-> "lock"] @@ "plan snapshot" :> [kind |-> "snapshot"] @@ "plan pin" :> [kind |-> "pin"]
     @@ "plan tablespace" :> [kind |-> "tablespace"] @@ "plan database" :> [kind |-> "database"]
     @@ "plan pin deadlock" :> [kind |-> "pin deadlock"] @@ "plan lock deadlock" :> [kind |-> "lock deadlock"]
+    @@ "plan patience" :> [kind |-> "snapshot", delay |-> -1]
     @@ "admit guest" :> [who |-> "guest"]
 
 ConflictGroups ==
     "admit guest" :> {"hold snapshot"} @@ [word \in DOMAIN Plans |-> {"plan"}]
-    @@ "supply" :> {"litter", "create tablespace", "create database", "raise barrier"}
+    @@ "supply" :> {"litter", "add rows", "create tablespace", "create database", "raise barrier"}
     @@ "hold" :> {"hold nothing", "hold lock", "hold snapshot", "hold pin", "hold file"}
     @@ "cause" :> {"take lock", "remove rows", "prune page", "drop tablespace", "drop database"}
     @@ "perhaps sleep" :> {"sleep", "catch up"}
     @@ "end" :> {"let go", "wake"}
 
 Opened(kind, holding) == <<"catch up", "plan " \o kind, "supply", "supply", "catch up", holding>>
-Closed == <<"let go", "let go", "let go", "catch up", "end", "end", "end", "read log", "lower barrier">>
+Closed == <<"let go", "let go", "let go", "catch up", "rouse", "end", "end", "end", "read log", "lower barrier">>
 
 Episode(kind, holding) ==
-    Opened(kind, holding) \o <<"hold", "admit guest", "perhaps sleep", "cause", "await log">> \o Closed
+    Opened(kind, holding) \o <<"admit guest", "delete rows", "catch up", "hold", "perhaps sleep", "cause", "await log">> \o Closed
 
 Deadlocks(kind, holding) ==
     << Opened(kind, holding) \o <<"hold", "wait at barrier", "cause">> \o Closed,
@@ -97,6 +104,8 @@ Deadlocks(kind, holding) ==
 Conflicts ==
     LET common == <<Episode("lock", "hold lock"), Episode("snapshot", "hold snapshot"), Episode("pin", "hold pin")>>
         rare   == <<Episode("tablespace", "hold file"), Episode("database", "admit guest"),
+                    Opened("patience", "hold snapshot") \o <<"cause", "await log", "await title">> \o Closed,
+                    Opened("patience", "hold snapshot") \o <<"cause", "await log", "restart standby">>,
                     Opened("lock", "hold lock") \o <<"cause", "await log", "restart standby">> >>
         deck   == common \o common \o common \o rare
                   \o Deadlocks("pin deadlock", "hold pin") \o Deadlocks("lock deadlock", "hold lock")
@@ -119,9 +128,11 @@ Holding ==
         deck == << vacuuming, vacuuming,
                    EndAll \o <<"slot", "tick", "take snapshot", "tick", "vacuum">>,
                    <<"end", "write", "write">> \o building,
-                   <<"hold", "hold">> \o building,
+                   <<"hold", "hold", "hold">> \o building,
                    <<"end", "write", "prepare", "tick", "stop", "tick", "vacuum", "hold">> \o building >>
-    IN  Theme(HorizonGroups, <<>>, deck \o deck, <<>>)
+        gated == <<"shut gate", "vacuum gated">> \o EndAll
+                 \o <<"tick", "vacuum", "prune", "index", "await index", "open gate", "await vacuum">>
+    IN  Theme(HorizonGroups, <<>>, Append(deck \o deck, gated), <<>>)
 
 -----------------------------------------------------------------------------
 (* RelationFiles *)
@@ -130,12 +141,15 @@ FileGroups ==
     @@ "fill" :> {"insert", "copy"}
     @@ "renew" :> {"truncate", "cluster", "move", "set persistence", "reindex"}
     @@ "alter" :> {"move index", "add index", "retype", "count in parallel", "trim", "drop", "truncate"}
+    @@ "drop first" :> {"drop"} @@ "create first" :> {"create as"} @@ "create first unlogged" :> {"create as"}
+    @@ "truncate first" :> {"truncate"} @@ "move first index" :> {"move index"} @@ "begin logging" :> {"begin"}
     @@ "unnest" :> {"release", "rollback to"}
     @@ "end" :> {"commit", "rollback"}
     @@ "finish" :> {"commit prepared", "rollback prepared"}
 
 Work    == <<"begin", "make", "fill", "renew", "fill", "alter", "alter", "fill">>
-Nested  == <<"savepoint", "renew", "alter", "savepoint", "drop", "make", "unnest", "fill", "unnest">>
+Nested  == <<"savepoint", "renew", "alter", "savepoint", "drop", "make", "unnest", "fill", "unnest",
+             "savepoint", "renew", "release", "savepoint", "alter", "rollback to">>
 Inspect == <<"look", "forgive", "catch up", "look at standby">>
 
 FileDeck ==
@@ -146,19 +160,30 @@ FileDeck ==
        Work \o Nested \o <<"use temporary", "rollback", "checkpoint">> \o Inspect,
        Work \o Nested \o <<"prepare", "stop", "finish">> \o Inspect,
        Work \o <<"stop">> \o Inspect,
-       <<"drop", "begin", "make", "fill", "checkpoint", "truncate", "truncate", "fill", "use temporary", "commit", "fail">> \o Inspect,
+       <<"drop first", "begin logging", "create first", "fill", "checkpoint", "truncate first", "use temporary",
+             "commit", "fail">> \o Inspect,
        <<"make", "fill", "fill", "trim", "trim", "vacuum", "vacuum", "fill", "vacuum full", "stop">> \o Inspect >>
+
+PoweredOff == <<"drop", "make", "set persistence", "fill", "checkpoint", "renew", "renew", "renew", "power off">> \o Inspect
 
 StandbyDeck ==
     << Work \o Nested \o <<"end", "catch up", "stop standby">> \o Inspect,
        Work \o <<"commit", "checkpoint", "catch up", "restartpoint", "stop standby">> \o Inspect,
        <<"begin backup">> \o Work \o <<"end", "checkpoint", "drop", "end backup">> \o Inspect,
-       Work \o <<"prepare", "catch up", "promote", "finish">> \o Inspect \o <<"fill", "renew">> \o Backup >>
+       <<"drop first", "create first unlogged", "move first index">> \o Work
+             \o <<"prepare", "catch up", "promote", "finish">> \o Inspect \o <<"fill", "renew">> \o Backup >>
 
-FilesInPowerLosses == Theme(LosingPower @@ FileGroups, <<"make", "make">>, FileDeck, <<>>)
+FilesWith(groups, opening, deck) ==
+    [Theme(groups @@ FileGroups, opening, deck, <<>>) EXCEPT
+        !.fixed = "drop first" :> [t |-> 1] @@ "truncate first" :> [t |-> 1]
+                  @@ "create first" :> [t |-> 1, persistence |-> ""]
+                  @@ "create first unlogged" :> [t |-> 1, persistence |-> "UNLOGGED"]
+                  @@ "move first index" :> [t |-> 1, place |-> "elsewhere"]
+                  @@ "begin logging" :> [threshold |-> "1GB"]]
+
+FilesInPowerLosses == FilesWith(LosingPower, <<"make", "make">>, Append(FileDeck, PoweredOff))
 FilesWithoutWal    == FilesInPowerLosses
-FilesOnStandby     == Theme(Crashing @@ FileGroups, <<"make", "make">> \o Backup,
-                            StandbyDeck \o SubSeq(FileDeck, 5, 9), <<>>)
+FilesOnStandby     == FilesWith(Crashing, <<"make", "make">> \o Backup, StandbyDeck \o SubSeq(FileDeck, 5, 9))
 
 -----------------------------------------------------------------------------
 (* LongRelations *)
@@ -189,9 +214,9 @@ Databases ==
         used  == <<"create database", "write", "write", "evict">>
         left  == <<"finish", "finish", "leave", "leave">>
     IN  Theme(Crashing, <<"create tablespace">> \o Backup,
-              << used \o <<"drop by force", "notice", "look">> \o used \o <<"stop">> \o seen,
-                 used \o <<"drop and wait", "leave", "await drop", "catch up", "stop standby">> \o seen,
-                 used \o <<"prepare", "leave", "leave", "read", "drop by force", "notice", "visit", "visit", "depart", "visit">> \o left,
+              << used \o <<"drop by force", "notice", "drop by force", "notice", "look">> \o used \o <<"stop">> \o seen,
+                 used \o <<"crowd", "catch up", "drop and wait", "leave", "await drop", "catch up", "stop standby">> \o seen,
+                 used \o <<"create database", "prepare", "prepare", "leave", "leave", "read", "read", "drop by force", "notice", "crowd", "visit", "visit", "depart", "visit">> \o left,
                  <<"create tablespace">> \o used \o left \o <<"move database", "write", "evict">> \o left
                      \o <<"move database", "fail">> \o seen \o <<"restartpoint">>,
                  <<"create tablespace", "create table">> \o used \o <<"drop tablespace">> \o left

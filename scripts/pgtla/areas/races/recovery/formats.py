@@ -34,8 +34,8 @@ class Operation(_Table):
     sql: Annotated[list[str], _OneOrMore] = []
     until: str | None = None
     do: (
-        Literal["crash", "restart", "power-loss", "wrap-xids", "disconnect"]
-        | Literal["begin-backup", "end-backup", "catch-up", "promote"]
+        Literal["crash", "restart", "power-loss", "power-off", "single-user", "wrap-xids"]
+        | Literal["begin-backup", "end-backup", "catch-up", "promote", "disconnect"]
         | None
     ) = None
     waits: bool = False  # Later steps are taken while it waits.

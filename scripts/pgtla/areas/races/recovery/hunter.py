@@ -12,7 +12,7 @@ from pgtla.hunt.interface import CannotForceError, Fault
 from pgtla.postgres.clusters import Sandbox
 from pgtla.tla.counterexamples import Counterexample
 
-HANG_SECONDS = 90.0
+HANG_SECONDS = 60.0
 PREFERS_MEMORY = True
 FORCES_EXACTLY = True
 

@@ -10,6 +10,7 @@ from pgtla.postgres.clusters import Cluster, Sandbox
 from pgtla.postgres.standbys import BaseBackup
 
 _XIDS_BEFORE_WRAPAROUND = 150
+_POWER_LOSSES = {"power-loss", "power-off"}
 _STARTUP_FAILS = re.compile(r"\[(\d+)\] FATAL:  (.*)\n(?s:.*)startup process \(PID \1\) exited")
 
 
@@ -21,23 +22,28 @@ class ServerPair:
     def __init__(self, box: Sandbox, schedule: Scenario) -> None:
         self._box = box
         does = {schedule.operations[step.op].do for step in schedule.steps}
-        self._loses_power = "power-loss" in does
+        self._loses_power = bool(does & _POWER_LOSSES)
         self._backup: BaseBackup | None = None
         self.clusters: dict[ServerName, Cluster] = {}
         for cluster in box.clusters[::-1]:
             box.discard(cluster)
-        self._adopt("primary", box.initdb("primary", schedule.settings))
-        with self.clusters["primary"].connect() as control:
+        primary = self.clusters["primary"] = box.initdb("primary", schedule.settings)
+        primary.start()
+        with primary.connect() as control:
             for sql in schedule.setup:
                 control.execute(sql.encode())
+        if self._loses_power:  # Only now, since nothing syncs a new tablespace's directories.
+            primary.stop()
+            self._adopt("primary", primary)
 
     def stop_and_start(self, name: ServerName, how: str) -> None:
         cluster = self.clusters[name]
-        if how == "power-loss":
+        cluster.stop("immediate" if how in ("crash", "power-loss", "single-user") else "fast")
+        if how in _POWER_LOSSES:
             power_loss.cut(cluster)
-        else:
-            cluster.stop("immediate" if how == "crash" else "fast")
-        if how == "wrap-xids":
+        elif how == "single-user":
+            cluster.run("postgres", ["--single", "-D", cluster.data, "postgres"])
+        elif how == "wrap-xids":
             wraparound.move_xids(cluster, _XIDS_BEFORE_WRAPAROUND)
         self._start(name)
 
