@@ -16,12 +16,12 @@ from pgtla.hunt.interface import (
     Passage,
     Schedule,
 )
-from pgtla.hunt.schedule_runner import ScheduleRunner
+from pgtla.hunt.schedule_runner import FAILURE, ScheduleRunner
 from pgtla.postgres.holds import Point
 from pgtla.postgres.source.footprints import Branch, Line
 from pgtla.postgres.symbols import Body, bodies
 
-_SHARE = 2  # Disturbed schedules take so many times as long as the drawn ones.
+_OVERDRAFT = 10  # seconds, for schedules that reach new code
 _PER_SURVEY = 6
 _FAR = 0.1  # Any line of a changed function counts so much, against the nearest that was passed.
 _WEIGHTS: dict[DisturbanceKind, float] = {
@@ -73,8 +73,9 @@ class Disturbing:
     ) -> Iterator[tuple[Schedule, Sequence[Fault]]]:
         """Runs variations of a schedule that took so long, if its turn has come or it is novel."""
         blocks = {branch.block for branch in footprint}
-        self._credit += _SHARE * seconds
-        if not (blocks and self._functions) or (self._credit < 0 and blocks <= self._blocks):
+        self._credit += self._area.share(passed) * seconds
+        least = 0 if blocks <= self._blocks else -_OVERDRAFT
+        if not (blocks and self._functions) or self._credit < least:
             return
         self._blocks |= blocks
         start, dice = time.monotonic(), random.Random(seed)
@@ -192,7 +193,8 @@ def _place(point: Point) -> object:
 
 
 def _faults(runner: ScheduleRunner, schedule: Schedule) -> Sequence[Fault] | None:
-    """None if no process came to the place."""
+    """None if no process came to the place, or if a client has merely lost its session."""
     with suppress(CannotForceError):
-        return list(runner.run(schedule))
+        faults = list(runner.run(schedule))
+        return None if FAILURE in {fault.kind for fault in faults} else faults
     return None

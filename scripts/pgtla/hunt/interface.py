@@ -100,6 +100,9 @@ S = TypeVar("S", bound=Schedule)
 class Disturber(Protocol[S]):
     """An area's module `hunt.disturber`. Its runner has the `passages` of the last schedule."""
 
+    def share(self, schedule: S) -> float:
+        """Its variations are worth so many times the time that it takes itself."""
+
     def surveyed(self, schedule: S, functions: Sequence[str]) -> S:
         """The same operations without holds, noting their passages through the functions."""
 

@@ -153,6 +153,7 @@ class Draw(_Table):
     config: str
     next: Name = "Next"
     depth: int = pydantic.Field(30, ge=1)
+    files: list[str] = []  # It suits any patch to these C files, whatever its module mirrors.
 
 
 class System(Stage):

@@ -4,6 +4,7 @@ import functools
 import random
 import threading
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 import pydantic
 
@@ -62,6 +63,8 @@ def _turn(seed: int, batch: int, aim: Aim | None) -> tuple[System, Draw]:
     files = {file for file, _ in changed}
     near = [each for each in draws if files & {file for file, _ in _mirrored(each[1].module)}]
     exact = [each for each in near if changed & _mirrored(each[1].module)]
+    suited = [each for each in draws if {PurePath(file).name for file in files} & {*each[1].files}]
+    exact = suited + exact
     kinds = [exact or near or draws] * 3 + [near or draws, draws]
     rounds, place = divmod(batch, len(kinds))
     kind = kinds[place]
