@@ -25,8 +25,8 @@ _OVERDRAFT = 10  # seconds, for schedules that reach new code
 _PER_SURVEY = 6
 _FAR = 0.1  # Any line of a changed function counts so much, against the nearest that was passed.
 _WEIGHTS: dict[DisturbanceKind, float] = {
-    "hold": 4,
-    "failure": 6,
+    "hold": 8,
+    "failure": 8,
     "crash": 1,
     "power loss": 1,
     "cancel": 1,

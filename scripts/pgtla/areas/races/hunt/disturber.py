@@ -68,6 +68,8 @@ def disturbed(
     operations = _OPERATIONS | schedule.operations
     checkpoint, restart = (Step(who=_OWN, op=op) for op in ("checkpoint", "last restart"))
     spare = [checkpoint] * (operations[step.op].holds != "checkpointer")
+    if spare and "switch" in operations and dice.random() < 0.7:  # It can then remove WAL.
+        spare.insert(0, Step(who=_OWN, op="switch"))
     extra = dice.choice([spare, []])
     if kind == "hold":
         alike = {each.number for each in others if _is_same_place(each.point, passage.point)}
@@ -120,7 +122,7 @@ def _passing(
         meanwhile = [*(steps[i] for i in between), _held(steps[twin]), *endings]
     else:
         meanwhile = [steps[i] for i in passing]
-        extra = dice.choice([spare, []]) if passing else spare
+        extra = dice.choice([spare, spare, []]) if passing else spare
         place = dice.randint(0, len(meanwhile))
         meanwhile = [*meanwhile[:place], *extra, *meanwhile[place:], _ending(own)]
     return [*meanwhile, *(steps[i] for i in range(number + 1, len(steps)) if i not in passing)]
