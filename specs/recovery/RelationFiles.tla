@@ -52,7 +52,10 @@ Parameters(s, op, table) ==
                         {[first |-> table.rows + 1, last |-> table.rows + more] : more \in {3, 300, 1200}}
                   [] op = "trim" -> {[kept |-> kept] : kept \in {each \in {0, 2, 100} : each < table.rows}}
                   [] op = "move" -> {[place |-> Other(table.place, places)]}
-                  [] op = "move index" -> {[place |-> place] : place \in places}
+                  \* Nothing else may sync its init fork: see docs/bug-reports/moved-init-fork.txt.
+                  [] op = "move index" ->
+                        {[place |-> place, then |-> IF table.kind = "UNLOGGED" THEN "CHECKPOINT" ELSE ""] :
+                            place \in places}
                   [] op = "set persistence" -> {[persistence |-> Other(table.kind, kinds)]}
                   [] op = "add index" ->
                         Only(~table.hasIndex, {[method |-> method] : method \in {"btree", "hash", "brin"}})
