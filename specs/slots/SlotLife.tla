@@ -98,9 +98,10 @@ ReplicationSlotDrop(server, call) ==
         Outcome(ReplicationSlotAcquire(slot, call.who, FALSE) \cup If(IsBeingSynced(server, slot), "synced"),
                 Without(server.slots, {call.slot})))
 
+(* It waits for a slot that another session has, until it is canceled. *)
 ReplicationSlotAlter(server, call) ==
     Finding(server, call.slot, {}, LAMBDA slot :
-        Outcome(ReplicationSlotAcquire(slot, call.who, server.major >= 18)
+        Outcome(If(slot.owner \notin {"", call.who}, "canceled") \cup If(server.major >= 18 /\ slot.invalid # "", "invalid")
                     \cup If(~slot.logical, "kind") \cup If(IsBeingSynced(server, slot), "synced")
                     \cup If(call.flag = "failover" /\ call.value /\ (server.isStandby \/ slot.temporary), "failover"),
                 With(server, call.slot,
@@ -123,6 +124,12 @@ pg_logical_slot_get_changes_guts(server, call) ==
         Outcome(CreateDecodingContext(server, slot, call) \cup If(call.option = "no-option", "option"),
                 With(server, call.slot,
                      [Decoded(slot) EXCEPT !.confirmed = IF call.verb = "get" THEN LaterOf(@, AtLeast(call.position)) ELSE @])))
+
+(* Whether a failover slot may be read up to `position`, if synchronized_standby_slots has just this name. *)
+StandbySlotsHaveCaughtup(server, name, position) ==
+    \/ name = "" \/ server.isStandby
+    \/ /\ name \in DOMAIN server.slots
+       /\ ~server.slots[name].logical /\ server.slots[name].invalid = "" /\ server.slots[name].restart.to >= position
 
 (* It goes no further than the WAL does, and never back.  Any database will do. *)
 pg_replication_slot_advance(server, call) ==

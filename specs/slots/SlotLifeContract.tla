@@ -15,7 +15,8 @@ Stops       == {"crash", "power loss", "restart", "restart as replica", "restart
                 "restart with one slot", "restart without slots", "restart without hot standby"}
 Creations   == {"create physical", "CREATE PHYSICAL", "create logical", "create for failover", "CREATE LOGICAL", "copy"}
 InStreams   == {"confirm", "feedback", "end feedback", "unfollow"}
-Changes     == Commands \cup Stops \cup {"sync", "terminate", "DROP WAIT"}
+Unhurried   == {"terminate", "DROP WAIT", "decode after the standbys"}     \* Their effect may come at any time.
+Changes     == Commands \cup Stops \cup Unhurried \cup {"sync"}
 StandbySlot == "standby"      \* The real standby moves it at any time.
 
 (* As texts, since TLC cannot compare values of different kinds. *)
@@ -50,7 +51,7 @@ Span(calls, first, second) ==
     LET during  == {call \in calls : call.start < second.end /\ call.end > first.start}
         own     == {call \in during : call.on = first.on /\ call.op \in Changes /\ call.error # "no stream"}
         inside  == {call \in own : call.ended /\ Before(first, call) /\ Before(call, second)}
-        judged  == {call \in inside : call.op \notin {"terminate", "DROP WAIT"}}
+        judged  == {call \in inside : call.op \notin Unhurried}
         isPlain == Cardinality(judged) = 1 \/ \A call \in judged : call.op \in Stops
     IN  [before |-> Shown(first), after |-> Shown(second), first |-> first, second |-> second,
          during |-> during, past |-> {call \in calls : call.start < second.end},
@@ -189,6 +190,16 @@ FaultsOfLongCreations(span) ==
         {Flaw("a creation that failed leaves its slot", "no slot", call.slot)
             : call \in {call \in ended : call.error = "canceled" /\ call.slot \in DOMAIN span.after.seen}}
 
+(* `awaited` is the setting of synchronized_standby_slots. *)
+FaultsOfHaste(span) ==
+    LET IsHasty(call) ==
+            /\ call.op = "decode after the standbys" /\ Succeeded(call) /\ Before(span.first, call) /\ Before(call, span.second)
+            /\ span.others = {call} /\ span.judged = {} /\ ~Has(span, {"set"})
+            /\ call.slot \in Where(span.before, LAMBDA slot : slot.failover)
+            /\ ~StandbySlotsHaveCaughtup(span.after, span.after.awaited, call.position)
+    IN  {Flaw("a failover slot is read before the standby's slot has caught up", [waitsFor |-> span.after.awaited], call.slot)
+            : call \in {call \in span.others : IsHasty(call)}}
+
 ----------------------------------------------------------------------------
 (* Invalidation.  With a limit, max_slot_wal_keep_size is 0; a time-out is one second. *)
 
@@ -198,7 +209,7 @@ MayTimeOut(slot, server) == slot.restart > 0 /\ ~IsBeingSynced(server, slot)
 HasCause(span, slot, cause) ==
     CASE slot.synced            -> TRUE
       [] cause = "wal_removed"  -> HasHad(span, {"limit"}) /\ (IsBehind(slot, span.after) \/ Has(span, Changes))
-      [] cause = "idle_timeout" -> HasHad(span, {"time out"}) /\ (MayTimeOut(slot, span.after) \/ Has(span, Changes))
+      [] cause = "idle_timeout" -> HasHad(span, {"time out"}) /\ ((MayTimeOut(slot, span.after) /\ slot.owner = "") \/ Has(span, Changes))
       [] cause = "wal_level_insufficient" -> span.first.on = "standby" /\ slot.logical /\ HasHad(span, {"restart as replica"})
       [] OTHER                  -> span.first.on = "standby" /\ slot.logical
 
@@ -266,7 +277,7 @@ FaultsOfLeftovers(span) ==
 ----------------------------------------------------------------------------
 FaultsOfSpan(span) ==
     Let(Drifted(span.before), LAMBDA server : Let(Unsettled(span), LAMBDA unsettled : FaultsOfCalls(span, server, unsettled)))
-    \cup FaultsOfLongCreations(span) \cup FaultsOfInvalidation(span)
+    \cup FaultsOfLongCreations(span) \cup FaultsOfHaste(span) \cup FaultsOfInvalidation(span)
     \cup FaultsOfHorizons(span) \cup FaultsOfWal(span) \cup FaultsOfLeftovers(span)
 
 (* Only the first wrong span counts, since the later ones may follow from it. *)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 
 import pytest
 
@@ -9,8 +10,9 @@ from pgtla.areas import selected_by
 from pgtla.areas.races.contract import judge
 from pgtla.areas.races.formats import Call, systems
 from pgtla.areas.races.hunt.runner import Runner
-from pgtla.areas.races.slots.schedules import generated, simpler
+from pgtla.areas.races.slots.schedules import draw_for, generated, simpler
 from pgtla.engines.tlc.evaluate import one_jvm
+from pgtla.hunt.interface import Aim
 from pgtla.postgres.clusters import sandbox
 from pgtla.postgres.installs import find_install
 
@@ -18,7 +20,7 @@ SEGMENT = 2**24
 SERVER = {
     **dict.fromkeys(["isStandby", "hasStandby", "isLimited", "timesOut"], False),
     **dict.fromkeys(["running", "frozen", "frozenRows"], 700),
-    **{"major": 18, "level": "logical", "capacity": 3, "oldest": 1, "strays": 0},
+    **{"major": 18, "level": "logical", "capacity": 3, "oldest": 1, "strays": 0, "awaited": ""},
     **{"flushed": SEGMENT + 900, "redo": SEGMENT},
 }
 SLOT = {
@@ -114,6 +116,12 @@ def test_a_release_passes_a_drawn_schedule(system, seed, wanted):
         run = Runner(box).force(schedule)
     assert (judge(schedule.contract, run.calls), run.missed) == ([], [])
     assert any(each.op == wanted and not each.error for each in run.calls)
+
+
+def test_most_schedules_suit_the_changed_file():
+    aim = Aim([find_install("18.6")], [("src/backend/replication/slot.c", "ReplicationSlotDrop")])
+    drawn = draw_for(0, 0, threading.Event(), aim)
+    assert Counter(each.contract for each in drawn) == {"SlotLifeContract": 8, "BacklogContract": 2}
 
 
 def test_shrinking_tries_the_first_half_first():

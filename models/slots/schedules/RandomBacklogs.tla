@@ -55,13 +55,14 @@ Begun(game, who, d) ==
     IN  Statement([Add(game, <<Step(who, "begin")>> \o [i \in 1..depth |-> Step(who, "savepoint")])
                       EXCEPT !.writers[who] = [Idle EXCEPT !.is = "open", !.depth = depth]], who, d)
 
-(* The next stage of a transaction's end. *)
+(* The next stage of a transaction's end.  A mark flushes the record that a waiting creation then writes. *)
 Ending(game, who, d) ==
     LET writer == game.writers[who]
         op == IF writer.is = "open" THEN Pick(<<"commit", "commit", "commit", "prepare", "prepare", "rollback">>, d.flag)
               ELSE IF OneIn(3, d.flag) /\ ~writer.hasSubDdl /\ ~game.isCreating THEN "rollback prepared" ELSE "commit prepared"
     IN  IF writer.is = "idle" THEN game
-        ELSE [Add(game, <<Step(who, op)>>) EXCEPT !.writers[who] = IF op = "prepare" THEN [@ EXCEPT !.is = "prepared"] ELSE Idle]
+        ELSE [Add(game, <<Step(who, op)>> \o IF game.isCreating THEN <<Mark>> ELSE <<>>)
+                  EXCEPT !.writers[who] = IF op = "prepare" THEN [@ EXCEPT !.is = "prepared"] ELSE Idle]
 
 Savepoint(game, who, d) ==
     LET writer == game.writers[who]

@@ -108,6 +108,12 @@ Alter(game, on, d) ==
     [slot |-> Existing(game, on, IsLogical, d), value |-> OneIn(2, d.flag),
      flag |-> IF game.major >= 18 /\ OneIn(2, d.form) THEN "two_phase" ELSE "failover"] @@ Step(on, Sender(on, d.who), "ALTER")
 
+Cancel(on, who) == [target |-> who] @@ Chore(on, "cancel")
+
+(* Another session may have the slot, and then the command waits. *)
+Altered(game, step) ==
+    Let(ReadyFor(game, step), LAMBDA free : Add(Send(free, step), <<Cancel(step.on, step.who), Look(step.on)>>))
+
 Decode(on, slot, d) ==
     [slot |-> slot, verb |-> Pick(<<"get", "get", "peek">>, d.form), database |-> "postgres", mark |-> Pick(<<"late", "late", "early">>, d.kind),
      option |-> IF OneIn(8, d.flag) THEN "no-option" ELSE "include-xids"] @@ Step(on, Client(on, d.who), "decode")
@@ -150,7 +156,7 @@ AwaitedDrop(game, d) ==
         free == Unfollowed(game, "primary", "sender2")
     IN  Let(Follow(free, "primary", "sender1", slot, "follow changes", "late"), LAMBDA begun :
         Let(Unfollowed(Add(begun, <<[slot |-> slot] @@ Step("primary", "sender2", "DROP WAIT")>>), "primary", "sender1"), LAMBDA ended :
-            [Add(ended, <<[target |-> "sender2"] @@ Chore("primary", "cancel"), Look("primary")>>)
+            [Add(ended, <<Cancel("primary", "sender2"), Look("primary")>>)
                 EXCEPT !.servers.primary.slots = Without(@, {slot})]))
 
 ----------------------------------------------------------------------------
@@ -180,6 +186,17 @@ Stopped(game, on, op) ==
     [Add(game, <<Stop(on, op), Look(on)>>)
         EXCEPT !.servers[on].slots = TLCEval(Lasting(game.servers[on])),
                !.streaming = [who \in {who \in DOMAIN @ : (who = "standby_sender") # (on = "standby")} |-> @[who]]]
+
+(* A failover slot waits for a slot that may be behind, missing or of the wrong kind, until the setting is cleared. *)
+HeldBack(game, d, e) ==
+    LET slot    == Existing(game, "primary", IsLogical, d)
+        awaited == Existing(game, "primary", IsPhysical, e)
+        altered == Altered(game, [slot |-> slot, flag |-> "failover", value |-> TRUE] @@ Step("primary", "sender1", "ALTER"))
+        set     == Add(altered, <<Mark("late")>> \o Set("primary", "synchronized_standby_slots", awaited))
+    IN  Add(IF OneIn(3, e.kind) THEN Stopped(set, "primary", "restart") ELSE set,
+            <<[slot |-> slot, mark |-> "late"] @@ Step("primary", "client2", "decode after the standbys"), Look("primary")>> \o
+            Perhaps(e.form, <<[slot |-> awaited, mark |-> "late"] @@ Step("primary", "client1", "advance"), Look("primary")>>) \o
+            Set("primary", "synchronized_standby_slots", ""))
 
 (* A server that refuses to start takes no steps until the next restart. *)
 Reconfigured(game, on, d) ==
@@ -248,7 +265,7 @@ Weighted(weights) == FoldSet(LAMBDA all, choice : all \o [i \in 1..weights[choic
 
 Common == [logical |-> 8, physical |-> 5, botch |-> 3, copy |-> 5, drop |-> 7, alter |-> 4, decode |-> 5, advance |-> 5,
            changes |-> 5, wal |-> 5, end |-> 5, switch |-> 3, checkpoint |-> 4, vacuum |-> 5, limit |-> 3, restart |-> 2, crash |-> 2]
-Alone   == Weighted([overlap |-> 6, await |-> 2, debris |-> 2, reconfigure |-> 2, visit |-> 1] @@ Common)
+Alone   == Weighted([overlap |-> 6, await |-> 2, holdBack |-> 2, debris |-> 2, reconfigure |-> 2, visit |-> 1] @@ Common)
 Paired  == Weighted([sync |-> 14, lower |-> 2, reconfigure |-> 2, visit |-> 1, feedback |-> 2, vacuum |-> 7] @@ Common)
 
 DiceOf(die) == Dice(die, <<"move", "on", "who", "slot", "name", "odd", "odder", "form", "flag", "kind", "lifetime">>)
@@ -262,7 +279,7 @@ Moved(game, move, on, d, e) ==
           [] move = "botch"    -> Command(game, Botched(game, on, d))
           [] move = "copy"     -> Command(game, Copy(game, on, d))
           [] move = "drop"     -> Command(game, Drop(game, on, d))
-          [] move = "alter" /\ game.major >= 17 -> Command(game, Alter(game, on, d))
+          [] move = "alter" /\ game.major >= 17 -> Altered(game, Alter(game, on, d))
           [] move = "decode"   -> Command(Marked(game, "late"), Decode(on, Existing(game, on, IsLogical, d), d))
           [] move = "advance"  -> Command(Marked(game, "late"), Advance(game, on, d))
           [] move = "changes"  -> Streamed(game, on, d, TRUE)
@@ -277,6 +294,7 @@ Moved(game, move, on, d, e) ==
           [] move = "crash"    -> Stopped(IF OneIn(2, d.kind) THEN Checkpointed(game, on) ELSE game, on, "crash")
           [] move = "overlap"  -> Overlapped(game, d, e)
           [] move = "await"    -> AwaitedDrop(game, d)
+          [] move = "holdBack" /\ game.major >= 17 -> HeldBack(game, d, e)
           [] move = "debris"   -> Add(game, <<[slot |-> Pick(AllNames(on), d.slot)] @@ Chore(on, "leave debris"), Look(on)>>)
           [] move = "reconfigure" -> Reconfigured(game, IF game.hasStandby THEN "standby" ELSE "primary", d)
           [] move = "visit"    -> Visited(game, on, d)

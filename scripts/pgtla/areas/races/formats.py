@@ -164,6 +164,7 @@ class System(Stage):
     unheld: list[str] = []
     draw: list[Draw] = []
     generator: Name | None = None  # Its Schedule(major, seed) gives a schedule of the area `slots`.
+    aimed_at: list[str] = []  # the C files, less .c, for which that area favours it
     # By a field of another area's steps and its value: the steps that force one, or why none can.
     translation: dict[str, dict[str, list[Step] | str]] = pydantic.Field({}, max_length=1)
 

@@ -370,8 +370,9 @@ class Run:
             return _STUCK_ROUNDS
         is_any_held = any(map(self._is_held, self._begun.values()))
         if self.schedule.orderly and not is_any_held:
-            is_meant = all(each.operation.waits for each in moving)
-            return _ROUNDS_IF_MEANT if is_meant else _ROUNDS_UNLESS_MEANT
+            if not all(each.operation.waits for each in moving):
+                return _ROUNDS_UNLESS_MEANT
+            return 1 if all(each.has_waited for each in moving) else _ROUNDS_IF_MEANT
         if not is_any_held and any(each.is_polling for each in moving):
             return _MOST_ROUNDS
         if not (self.schedule.hasty or all(each.has_waited for each in moving)):

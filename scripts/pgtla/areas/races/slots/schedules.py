@@ -1,9 +1,9 @@
 """Schedules from the generators of models/slots/schedules. And simpler ones."""
 
-import itertools
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import PurePath
 
 from pgtla.areas.races.formats import Scenario, Stage, Step, System, systems
 from pgtla.areas.races.hunt import schedules
@@ -11,24 +11,32 @@ from pgtla.engines.tlc.evaluate import module_text
 from pgtla.engines.tlc.recall import recall
 from pgtla.hunt.interface import Aim, Fault
 
-_OF_EACH = 8  # schedules of each system in a batch
+_FAVOURED, _OTHER = 8, 2  # schedules of a system in a batch
 _NEWEST = 99  # in place of a major release, where no server is named
 
 
 def draw(seed: int, batch: int, stop: threading.Event) -> list[Scenario]:
-    return _batch(seed, batch, _NEWEST, stop)
+    return _batch(seed, batch, _NEWEST, (), stop)
 
 
 def draw_for(seed: int, batch: int, stop: threading.Event, aim: Aim) -> list[Scenario]:
-    return _batch(seed, batch, aim.major, stop)
+    return _batch(seed, batch, aim.major, {PurePath(file).stem for file, _ in aim.changed}, stop)
 
 
-def _batch(seed: int, batch: int, major: int, stop: threading.Event) -> list[Scenario]:
-    """The systems take turns."""
+def _batch(
+    seed: int, batch: int, major: int, files: Collection[str], stop: threading.Event
+) -> list[Scenario]:
+    """Most are of the systems that are aimed at these files. Each system is spread evenly."""
     dice = random.Random(f"{seed}/{batch}")
-    seeds = [dice.randrange(1, 2**31 - 1) for _ in range(_OF_EACH)]
-    drawn = (generated(each, major, seeds, stop) for each in systems().values() if each.generator)
-    return list(itertools.chain.from_iterable(zip(*drawn, strict=True)))
+    usable = [each for each in systems().values() if each.generator]
+    favoured = [each for each in usable if set(files) & set(each.aimed_at)] or usable
+    placed = []
+    for system in usable:
+        count = _FAVOURED if system in favoured else _OTHER
+        seeds = [dice.randrange(1, 2**31 - 1) for _ in range(count)]
+        drawn = generated(system, major, seeds, stop)
+        placed += [(number / count, each) for number, each in enumerate(drawn, 1)]
+    return [each for _, each in sorted(placed, key=lambda pair: pair[0])]
 
 
 def generated(
