@@ -134,8 +134,9 @@ Follow(game, on, who, slot, op, mark) ==
 
 Reply(on, who, op, mark) == <<[mark |-> mark] @@ Step(on, who, op), Look(on)>>
 Perhaps(die, steps) == IF OneIn(2, die) THEN steps ELSE <<>>
+Mostly(die, steps)  == IF OneIn(4, die) THEN <<>> ELSE steps
 
-(* The client confirms a position, and then perhaps an earlier one. *)
+(* The client confirms a position, and then mostly an earlier one. *)
 Streamed(game, on, d, isLogical) ==
     LET who   == Sender(on, d.who)
         slot  == IF isLogical THEN Existing(game, on, IsLogical, d) ELSE Existing(game, on, IsPhysical, d)
@@ -148,7 +149,7 @@ Streamed(game, on, d, isLogical) ==
     IN  Let(start, LAMBDA begun :
             Add(Marked(Add(begun, <<Chore("primary", "write")>>), "late"),
                 Reply(on, who, "confirm", "late") \o feedback \o
-                Perhaps(d.form, Perhaps(d.kind, saved) \o Reply(on, who, "confirm", "early") \o Perhaps(d.kind, saved))))
+                Mostly(d.form, Mostly(d.kind, saved) \o Reply(on, who, "confirm", "early") \o Mostly(d.kind, saved))))
 
 (* One session waits to drop the slot that another streams. *)
 AwaitedDrop(game, d) ==
@@ -263,56 +264,78 @@ Synced(game) ==
 ----------------------------------------------------------------------------
 Weighted(weights) == FoldSet(LAMBDA all, choice : all \o [i \in 1..weights[choice] |-> choice], <<>>, DOMAIN weights)
 
-Common == [logical |-> 8, physical |-> 5, botch |-> 3, copy |-> 5, drop |-> 7, alter |-> 4, decode |-> 5, advance |-> 5,
-           changes |-> 5, wal |-> 5, end |-> 5, switch |-> 3, checkpoint |-> 4, vacuum |-> 5, limit |-> 3, restart |-> 2, crash |-> 2]
-Alone   == Weighted([overlap |-> 6, await |-> 2, holdBack |-> 2, debris |-> 2, reconfigure |-> 2, visit |-> 1] @@ Common)
-Paired  == Weighted([sync |-> 14, lower |-> 2, reconfigure |-> 2, visit |-> 1, feedback |-> 2, vacuum |-> 7] @@ Common)
+(* A schedule plays one of these decks, shuffled, so it has every kind of move. *)
+Common == [logical |-> 2, physical |-> 1, botch |-> 1, copy |-> 1, drop |-> 1, alter |-> 1, decode |-> 1, advance |-> 1, changes |-> 1,
+           wal |-> 1, end |-> 1, switch |-> 1, vacuum |-> 2, limit |-> 1, restart |-> 1, crash |-> 1, reconfigure |-> 1, visit |-> 1]
+Alone  == Weighted([overlap |-> 2, await |-> 1, holdBack |-> 1, debris |-> 1, copy |-> 2, end |-> 2, advance |-> 2, wal |-> 2] @@ Common)
+Paired == Weighted([sync |-> 4, lower |-> 1, feedback |-> 1] @@ Common)
 
 DiceOf(die) == Dice(die, <<"move", "on", "who", "slot", "name", "odd", "odder", "form", "flag", "kind", "lifetime">>)
 
-Moved(game, move, on, d, e) ==
+WithRoom(game, on, d) ==
     LET slots == game.servers[on].slots
-        isFull == Cardinality(DOMAIN slots) >= 3 /\ ~OneIn(6, e.odd)
-    IN  CASE move \in {"logical", "physical", "copy", "overlap", "visit"} /\ isFull -> Command(game, Drop(game, on, [d EXCEPT !.odd = 0]))
-          [] move = "logical"  -> Command(game, NewLogical(game, on, d))
-          [] move = "physical" -> Command(game, NewPhysical(game, on, d))
-          [] move = "botch"    -> Command(game, Botched(game, on, d))
-          [] move = "copy"     -> Command(game, Copy(game, on, d))
-          [] move = "drop"     -> Command(game, Drop(game, on, d))
-          [] move = "alter" /\ game.major >= 17 -> Altered(game, Alter(game, on, d))
-          [] move = "decode"   -> Command(Marked(game, "late"), Decode(on, Existing(game, on, IsLogical, d), d))
-          [] move = "advance"  -> Command(Marked(game, "late"), Advance(game, on, d))
-          [] move = "changes"  -> Streamed(game, on, d, TRUE)
-          [] move = "wal"      -> Streamed(game, on, d, FALSE)
-          [] move = "end"      -> Ended(game, on, IF OneIn(2, d.form) THEN Client(on, d.who) ELSE Sender(on, d.who),
-                                        Pick(<<"fail", "disconnect", "terminate">>, d.kind))
-          [] move = "switch"   -> Checkpointed(Switched(game), on)
-          [] move = "checkpoint" -> Checkpointed(game, on)
-          [] move = "vacuum"   -> Vacuumed(game)
-          [] move = "limit"    -> IF game.major >= 18 /\ OneIn(6, e.kind) THEN TimedOut(game, on) ELSE Limited(game, on, d)
-          [] move = "restart"  -> Stopped(game, on, "restart")
-          [] move = "crash"    -> Stopped(IF OneIn(2, d.kind) THEN Checkpointed(game, on) ELSE game, on, "crash")
-          [] move = "overlap"  -> Overlapped(game, d, e)
-          [] move = "await"    -> AwaitedDrop(game, d)
-          [] move = "holdBack" /\ game.major >= 17 -> HeldBack(game, d, e)
-          [] move = "debris"   -> Add(game, <<[slot |-> Pick(AllNames(on), d.slot)] @@ Chore(on, "leave debris"), Look(on)>>)
-          [] move = "reconfigure" -> Reconfigured(game, IF game.hasStandby THEN "standby" ELSE "primary", d)
-          [] move = "visit"    -> Visited(game, on, d)
-          [] move = "lower"    -> Lowered(game)
-          [] move = "feedback" -> Add(game, Set("standby", "hot_standby_feedback", Pick(<<"on", "off">>, d.flag)))
-          [] move = "sync" /\ game.major >= 17 -> Synced(game)
-          [] OTHER             -> game
+        free  == DOMAIN Only(slots, LAMBDA slot : slot.owner = "" /\ ~slot.synced) \ {"standby"}
+        spent == {name \in free : slots[name].invalid # ""}
+        isFull == Cardinality(DOMAIN slots) >= 3 \/ Members(AllNames(on)) \subseteq DOMAIN slots
+    IN  IF ~isFull \/ free = {} \/ OneIn(8, d.odder) THEN game
+        ELSE Command(game, [slot |-> Pick(Listed(IF spent = {} THEN free ELSE spent), d.slot)] @@ Step(on, Client(on, d.who), "drop"))
+
+WithSlot(game, on, isLogical, d) ==
+    IF DOMAIN Only(game.servers[on].slots, LAMBDA slot : slot.logical = isLogical /\ slot.owner = "" /\ slot.invalid = "" /\ ~slot.synced)
+           \subseteq {"standby"}
+    THEN Let(WithRoom(game, on, d), LAMBDA roomy :
+             Command(roomy, [lifetime |-> ""] @@ IF isLogical THEN NewLogical(roomy, on, [d EXCEPT !.form = 1]) ELSE NewPhysical(roomy, on, d)))
+    ELSE game
+
+(* What a move needs, so that it is mostly not refused. *)
+Prepared(game, move, on, d) ==
+    CASE move \in {"logical", "physical", "copy", "overlap", "visit"} -> WithRoom(game, on, d)
+      [] move = "wal" -> WithSlot(game, on, FALSE, d)
+      [] move \in {"decode", "changes", "alter", "await", "holdBack", "lower"} -> WithSlot(game, on, TRUE, d)
+      [] move \in {"limit", "vacuum", "reconfigure"} /\ ~OneIn(4, d.move) -> WithSlot(game, on, TRUE, d)
+      [] OTHER -> game
+
+Moved(game, move, on, d, e) ==
+    CASE move = "logical"  -> Command(game, NewLogical(game, on, d))
+      [] move = "physical" -> Command(game, NewPhysical(game, on, d))
+      [] move = "botch"    -> Command(game, Botched(game, on, d))
+      [] move = "copy"     -> Command(game, Copy(game, on, d))
+      [] move = "drop"     -> Command(game, Drop(game, on, d))
+      [] move = "alter" /\ game.major >= 17 -> Altered(game, Alter(game, on, d))
+      [] move = "decode"   -> Command(Marked(game, "late"), Decode(on, Existing(game, on, IsLogical, d), d))
+      [] move = "advance"  -> Command(Marked(game, "late"), Advance(game, on, d))
+      [] move = "changes"  -> Streamed(game, on, d, TRUE)
+      [] move = "wal"      -> Streamed(game, on, d, FALSE)
+      [] move = "end"      -> Ended(game, on, IF OneIn(2, d.form) THEN Client(on, d.who) ELSE Sender(on, d.who),
+                                    Pick(<<"fail", "disconnect", "terminate">>, d.kind))
+      [] move = "switch"   -> Checkpointed(Switched(game), on)
+      [] move = "vacuum"   -> Vacuumed(game)
+      [] move = "limit"    -> IF game.major >= 18 /\ OneIn(6, e.kind) THEN TimedOut(game, on) ELSE Limited(game, on, d)
+      [] move = "restart"  -> Stopped(game, on, "restart")
+      [] move = "crash"    -> Stopped(IF OneIn(2, d.kind) THEN Checkpointed(game, on) ELSE game, on, "crash")
+      [] move = "overlap"  -> Overlapped(game, d, e)
+      [] move = "await"    -> AwaitedDrop(game, d)
+      [] move = "holdBack" /\ game.major >= 17 -> HeldBack(game, d, e)
+      [] move = "debris"   -> Add(game, <<[slot |-> Pick(AllNames(on), d.slot)] @@ Chore(on, "leave debris"), Look(on)>>)
+      [] move = "reconfigure" -> Reconfigured(game, on, d)
+      [] move = "visit"    -> Visited(game, on, d)
+      [] move = "lower"    -> Lowered(game)
+      [] move = "feedback" -> Add(game, Set("standby", "hot_standby_feedback", Pick(<<"on", "off">>, d.flag)))
+      [] move = "sync" /\ game.major >= 17 -> Synced(game)
+      [] OTHER             -> game
 
 Turn(game, number) ==
-    Let(DiceOf(game.die), LAMBDA d : Let(DiceOf(d.next), LAMBDA e :
-        LET on    == IF game.hasStandby /\ ~OneIn(3, d.on) THEN "standby" ELSE "primary"
-            ready == Add([game EXCEPT !.die = e.next], IF on = "standby" THEN <<CatchUp, Look(on)>> ELSE <<>>)
-            move  == IF number <= 2 THEN Pick(<<"logical", "logical", "physical">>, d.move)
-                     ELSE Pick(IF game.hasStandby THEN Paired ELSE Alone, d.move)
-        IN  Let(ready, LAMBDA now : Moved(now, move, on, d, e))))
+    Let(DiceOf(game.die), LAMBDA d : Let(DiceOf(d.next), LAMBDA e : Let(DiceOf(e.next), LAMBDA f :
+        LET place == (d.move % Len(game.deck)) + 1
+            move  == game.deck[place]
+            on    == IF game.hasStandby /\ (move \in {"reconfigure", "lower"} \/ ~OneIn(3, d.on)) THEN "standby" ELSE "primary"
+            dealt == Add([game EXCEPT !.die = f.next, !.deck = SubSeq(@, 1, place - 1) \o SubSeq(@, place + 1, Len(@))],
+                         IF on = "standby" THEN <<CatchUp, Look(on)>> ELSE <<>>)
+        IN  Let(dealt, LAMBDA now : Let(Prepared(now, move, on, f), LAMBDA ready : Moved(ready, move, on, d, e))))))
 
 Opening(major, seed, hasStandby) ==
-    [major |-> major, die |-> seed, hasStandby |-> hasStandby, streaming |-> <<>>, hasStreamed |-> {},
+    [major |-> major, die |-> seed, hasStandby |-> hasStandby, deck |-> IF hasStandby THEN Paired ELSE Alone,
+     streaming |-> <<>>, hasStreamed |-> {},
      servers |-> [primary |-> NewServer(major, FALSE), standby |-> NewServer(major, TRUE)],
      steps |-> <<Mark("early"), Mark("late"), Look("primary")>>]
 
@@ -342,11 +365,11 @@ Promoted(game) ==
         Used([Add(free, <<CatchUp, Look("standby"), Chore("standby", "promote"), Look("standby")>>)
                  EXCEPT !.servers.standby.isStandby = FALSE], "standby"))
 
-Played(game, turns) == FoldRange(Turn, game, 1, turns)
+Played(start) == Let(start, LAMBDA game : FoldRange(Turn, game, 1, Len(game.deck)))
 
 (* A standby has logical slots from 16 on. *)
 Schedule(major, seed) ==
-    IF major >= 16 /\ OneIn(3, seed)
-    THEN Let(Played(Attached(Opening(major, Roll(seed), TRUE), DiceOf(seed)), 22), Promoted).steps
-    ELSE Let(Played(Opening(major, seed, FALSE), 36), LAMBDA game : Used(Marked(game, "late"), "primary")).steps
+    IF major >= 16 /\ OneIn(2, seed)
+    THEN Let(Played(Attached(Opening(major, Roll(seed), TRUE), DiceOf(seed))), Promoted).steps
+    ELSE Let(Played(Opening(major, seed, FALSE)), LAMBDA game : Used(Marked(game, "late"), "primary")).steps
 =============================================================================
