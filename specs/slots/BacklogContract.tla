@@ -76,17 +76,22 @@ Missing(due, call) ==
 Surplus(state, cursor, call) ==
     LET allowed == IdsOf(state, LAMBDA xact : MayCome(cursor, xact)) \ cursor.copied
         Time(i) == FirstChance(cursor, CHOOSE xact \in state.ended : call.rows[i].id \in xact.ids)
+        IsSwapped(first, second) ==     \* Ids rise with time.  A subtransaction's message is known to come late.
+            /\ first > second /\ second \notin IdsBy(state, {"message"})
+            /\ \E xact \in state.ended : {first, second} \subseteq xact.ids
         IsSure(i) == \E xact \in state.ended : call.rows[i].id \in xact.ids /\ FirstChance(cursor, xact) = LastChance(cursor, xact)
     IN  IF \E id \in Ids(call) : id < 0 THEN {Flaw("a change has a wrong TOAST value", "whole values", {-id : id \in {id \in Ids(call) : id < 0}})}
         ELSE IF ~(Ids(call) \subseteq allowed) THEN {Flaw("a slot gives a change that is not due", allowed, Ids(call) \ allowed)}
         ELSE IF Cardinality(Ids(call)) < Len(call.rows) THEN {Flaw("a slot gives a change twice", Ids(call), call.rows)}
         ELSE IF \E i \in 2..Len(call.rows) : IsSure(i - 1) /\ IsSure(i) /\ Time(i - 1) > Time(i)
-        THEN {Flaw("a slot gives transactions out of order", "the order of their ends", call.rows)} ELSE {}
+        THEN {Flaw("a slot gives transactions out of order", "the order of their ends", call.rows)}
+        ELSE IF \E i \in 2..Len(call.rows) : IsSwapped(call.rows[i - 1].id, call.rows[i].id)
+        THEN {Flaw("a slot gives a transaction's changes out of order", "rising ids", call.rows)} ELSE {}
 
-(* A read goes up to the last mark.  One that stops after some lines has come at least to the last transaction that it gave. *)
+(* A read goes up to its mark.  One that stops after some lines has come at least to the last transaction that it gave. *)
 Reach(state, cursor, call) ==
     LET times == {FirstChance(cursor, xact) : xact \in {xact \in state.ended : xact.ids \cap Ids(call) # {}}} \cup {0}
-    IN  IF call.lines = 0 THEN state.marks.late ELSE CHOOSE time \in times : \A other \in times : other <= time
+    IN  IF call.lines = 0 THEN state.marks[call.mark] ELSE CHOOSE time \in times : \A other \in times : other <= time
 
 FaultsOfRead(state, cursor, call, reach) ==
     Surplus(state, cursor, call) \cup
@@ -98,7 +103,10 @@ Read(state, call) ==
     LET cursor == state.slots[call.slot]
         reach  == Reach(state, cursor, call)
         moved  == MovedTo(cursor, Max(reach, cursor.created + 1))
-    IN  [state EXCEPT !.faults = FaultsOfRead(state, cursor, call, reach), !.slots[call.slot] = IF call.verb = "get" THEN moved ELSE @]
+        beyond == Ids(call) \cap IdsOf(state, LAMBDA xact : FirstChance(cursor, xact) > state.marks[call.mark])
+        faults == FaultsOfRead(state, cursor, call, reach)
+    IN  [state EXCEPT !.faults = IF faults = {} /\ beyond # {} THEN {Flaw("a read goes beyond its LSN", {}, beyond)} ELSE faults,
+                      !.slots[call.slot] = IF call.verb = "get" THEN moved ELSE @]
 
 (* pgoutput reads a copy of the slot, for which two-phase decoding may start only now.  It shows what it streams. *)
 FaultsOfCopy(state, call) ==
@@ -167,6 +175,13 @@ Taken(state, call) ==
           [] call.op = "weigh"      -> [state EXCEPT !.faults = FaultsOfWeight(call)]
           [] OTHER -> state
 
+Refused(state, call) ==
+    IF /\ call.op \in {"read", "advance"} /\ call.error = "no slot" /\ call.slot \in DOMAIN state.slots
+       /\ call.start > state.slots[call.slot].ready /\ \A who \in DOMAIN state.streams : state.streams[who].slot # call.slot
+    THEN [state EXCEPT !.faults = {Flaw("a free slot is missing or in use", call.slot, call.error)}] ELSE state
+
 (* Only the first wrong call counts. *)
-Faults(calls) == FoldSeq(LAMBDA state, call : IF state.faults = {} /\ Succeeded(call) THEN Taken(state, call) ELSE state, Start, calls).faults
+Faults(calls) ==
+    FoldSeq(LAMBDA state, call : IF state.faults # {} THEN state ELSE IF Succeeded(call) THEN Taken(state, call) ELSE Refused(state, call),
+            Start, calls).faults
 =============================================================================

@@ -4,9 +4,10 @@
 (* shows them, and when it must be refused.                                *)
 (*                                                                         *)
 (* A server has a `major` release, a wal_`level`, a `capacity` for slots,  *)
-(* its `flushed` and `redo` positions, and its `slots` by name.  It may be *)
-(* a standby.  A slot has the Flags and the Positions below.  Its `owner`  *)
-(* is the session that has it, and `invalid` is the cause, or "".          *)
+(* its `flushed` position, the range of its `redo` pointer, and its `slots`*)
+(* by name.  It may be a standby.  A slot has the Flags and the Positions  *)
+(* below.  Its `owner` is the session that has it, and `invalid` is the    *)
+(* cause, or "".                                                           *)
 (*                                                                         *)
 (* Left out: the inside of a command, which specs/races has, and just how  *)
 (* far decoding moves a slot.  So a position is a range of right values.   *)
@@ -72,7 +73,7 @@ ReplicationSlotCreate(server, call, isLogical) ==
 create_physical_replication_slot(server, call) ==
     LET new == ReplicationSlotCreate(server, call, FALSE)
     IN  Outcome(new.refusals,
-                With(server, call.slot, [new.slot EXCEPT !.restart = IF call.reservation = "" THEN @ ELSE AtLeast(server.redo)]))
+                With(server, call.slot, [new.slot EXCEPT !.restart = IF call.reservation = "" THEN @ ELSE server.redo]))
 
 create_logical_replication_slot(server, call) ==
     LET new == ReplicationSlotCreate(server, call, TRUE)
@@ -182,12 +183,12 @@ Unsaved(slot)     == IF slot.logical THEN Unconfirmed(slot) ELSE [field \in Posi
 
 ----------------------------------------------------------------------------
 Commands == {"create physical", "CREATE PHYSICAL", "create logical", "create for failover", "create after a write",
-             "CREATE LOGICAL", "copy", "drop", "DROP", "ALTER", "drop the database", "decode", "advance", "advance to the end",
+             "CREATE LOGICAL", "CREATE WITH OPTIONS", "copy", "drop", "DROP", "ALTER", "drop the database", "decode", "advance", "advance to the end",
              "follow changes", "follow WAL", "confirm", "feedback", "end feedback", "unfollow", "fail", "disconnect"}
 
 OutcomeOf(server, call) ==
     CASE call.op \in {"create physical", "CREATE PHYSICAL"} -> create_physical_replication_slot(server, call)
-      [] call.op \in {"create logical", "create for failover", "create after a write", "CREATE LOGICAL"} ->
+      [] call.op \in {"create logical", "create for failover", "create after a write", "CREATE LOGICAL", "CREATE WITH OPTIONS"} ->
             create_logical_replication_slot(server, call)
       [] call.op = "copy"              -> copy_replication_slot(server, call)
       [] call.op \in {"drop", "DROP"}  -> ReplicationSlotDrop(server, call)

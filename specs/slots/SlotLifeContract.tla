@@ -13,7 +13,8 @@ EXTENDS Calls, Folds, SlotLife
 
 Stops       == {"crash", "power loss", "restart", "restart as replica", "restart as minimal",
                 "restart with one slot", "restart without slots", "restart without hot standby"}
-Creations   == {"create physical", "CREATE PHYSICAL", "create logical", "create for failover", "CREATE LOGICAL", "copy"}
+Creations   == {"create physical", "CREATE PHYSICAL", "create logical", "create for failover", "CREATE LOGICAL",
+                "CREATE WITH OPTIONS", "copy"}
 InStreams   == {"confirm", "feedback", "end feedback", "unfollow"}
 Unhurried   == {"terminate", "DROP WAIT", "decode after the standbys"}     \* Their effect may come at any time.
 Changes     == Commands \cup Stops \cup Unhurried \cup {"sync"}
@@ -110,8 +111,11 @@ Differences(span, slots, unsettled, after) ==
         \cup UNION {{Flaw("a slot has a wrong " \o field, [slot |-> name, after |-> after, value |-> slots[name][field]], seen[name][field])
                      : field \in Wrong(name)} : name \in (DOMAIN slots \cap DOMAIN seen) \ unsettled}
 
-(* A walsender goes on decoding between the calls. *)
-Drifted(server) == [server EXCEPT !.slots = Each(@, LAMBDA slot : IF slot.logical /\ slot.owner # "" THEN Decoded(slot) ELSE slot)]
+(* The server as a command finds it.  A walsender goes on decoding between the calls, and a checkpoint may have begun. *)
+Drifted(span) ==
+    LET isSure == span.first.on = "primary" /\ \A call \in span.past : call.op = "checkpoint" => call.ended /\ Before(call, span.second)
+    IN  [span.before EXCEPT !.slots = Each(@, LAMBDA slot : IF slot.logical /\ slot.owner # "" THEN Decoded(slot) ELSE slot),
+                            !.redo = [from |-> @, to |-> IF isSure THEN span.after.redo ELSE Far]]
 
 (* Refusals whose cause a look does not show. *)
 IsExcused(span, call) ==
@@ -148,12 +152,18 @@ FaultsOfStops(span, server, unsettled) ==
                           /\ \A call \in earlier \ {Latest(earlier)} : Before(call, Latest(earlier))
         Left(slot) == IF ~isSaved THEN Unsaved(slot)
                       ELSE IF HasHad(span, {"confirm"}) /\ ~(isClean /\ server.major >= 17) THEN Unconfirmed(slot) ELSE slot
+        Made(name) == {call \in Done(Earlier(span.past, stop, Creations)) : call.on = stop.on /\ call.slot = name}
+        HasSavedWal(name) == /\ Reserves(server.slots[name]) /\ Made(name) # {}     \* A creation saves what it has reserved.
+                             /\ (Latest(Made(name)) @@ [reservation |-> "always"]).reservation # ""
+        left     == [name \in DOMAIN Lasting(server) |->
+                        [Left(Lasting(server)[name]) EXCEPT !.restart.from = IF HasSavedWal(name) THEN Max(@, 1) ELSE @]]
         refusals == RestoreSlotFromDisk(server, stop)
-    IN  Differences(span, Each(Lasting(server), Left), unsettled, stop.op) \cup
+    IN  Differences(span, left, unsettled, stop.op) \cup
         IF span.others # {} \/ HasHad(span, {"start the worker"}) THEN {}
         ELSE WrongEnd(stop, IF refusals = {} /\ ~stop.isHot THEN {"closed"} ELSE refusals)
 
-(* A copy follows the primary's slot, unless it has let go of what that still needs. *)
+(* A copy follows the primary's slot, unless it has let go of what that still needs.  The call's *)
+(* `slot`, if it has one, is so new that the standby cannot have.                                *)
 FaultsOfSync(span, server, unsettled, call) ==
     LET looks   == {look \in Done(span.past) : look.op = "look" /\ look.on = "primary"}
         isKnown == /\ Succeeded(call) /\ looks # {}
@@ -166,8 +176,10 @@ FaultsOfSync(span, server, unsettled, call) ==
                            /\ name \in DOMAIN span.before.seen => old.restart <= slot.restart /\ old.catalogXmin <= slot.catalogXmin
             IN  {field \in {"database", "twoPhase", "failover", "confirmed"} : follows /\ copy[field] # slot[field]}
                 \cup If(slot.invalid # "" /\ copy.invalid = "", "invalid") \cup If(copy.temporary, "temporary")
+                \cup {field \in {"restart", "catalogXmin"} : follows /\ copy[field] < 1}
     IN  Differences(span, IF call.error = "" THEN server.slots ELSE ReplicationSlotCleanup(server.slots, call.who),
                     unsettled \cup Where(span.before, LAMBDA slot : slot.synced) \cup Where(span.after, LAMBDA slot : slot.synced), "sync")
+        \cup {Flaw("a new failover slot is not synchronized", name, call.error) : name \in {call.slot} \ ({""} \cup copies)}
         \cup IF ~isKnown THEN {}
              ELSE {Flaw("a synchronized slot outlives the primary's", DOMAIN remote, name) : name \in copies \ DOMAIN remote} \cup
                   UNION {{Flaw("a synchronized slot has a wrong " \o field, remote[name][field], span.after.seen[name][field])
@@ -180,15 +192,18 @@ FaultsOfCalls(span, server, unsettled) ==
                [] call.op = "sync"  -> FaultsOfSync(span, server, unsettled, call)
                [] OTHER             -> FaultsOfCommand(span, server, unsettled, call)
 
-(* A creation that had to wait leaves a slot just if it succeeds. *)
-FaultsOfLongCreations(span) ==
+(* A creation that had to wait leaves a slot just if it succeeds, and a drop that waits leaves none. *)
+FaultsOfLongCalls(span) ==
     LET IsLast(call) == \A other \in span.past \ {call} : other.on = call.on /\ other.op \in Changes /\ other.end > call.start =>
-                            other.slot # call.slot /\ other.op \notin Stops \cup {"sync"}
+                            other.op \in InStreams \/ (other.slot # call.slot /\ other.op \notin Stops \cup {"sync"})
+        drops == {call \in span.others : call.op = "DROP WAIT" /\ call.ended /\ Before(call, span.second) /\ IsLast(call)}
         ended == {call \in span.others : call.op \in Creations /\ call.lifetime = "" /\ call.ended /\ Before(call, span.second) /\ IsLast(call)}
     IN  {Flaw("a slot is gone", [slot |-> call.slot, after |-> call.op], DOMAIN span.after.seen)
             : call \in {call \in Done(ended) : call.slot \notin DOMAIN span.after.seen}} \cup
         {Flaw("a creation that failed leaves its slot", "no slot", call.slot)
-            : call \in {call \in ended : call.error = "canceled" /\ call.slot \in DOMAIN span.after.seen}}
+            : call \in {call \in ended : call.error = "canceled" /\ call.slot \in DOMAIN span.after.seen}} \cup
+        {Flaw("a drop does not wait for its slot and then drop it", "no slot", [slot |-> call.slot, error |-> call.error])
+            : call \in {call \in drops : call.error \in {"", "active"} /\ call.slot \in DOMAIN span.after.seen}}
 
 (* `awaited` is the setting of synchronized_standby_slots. *)
 FaultsOfHaste(span) ==
@@ -206,23 +221,28 @@ FaultsOfHaste(span) ==
 IsBehind(slot, server) == slot.restart > 0 /\ Segment(slot.restart) < Segment(server.redo)
 MayTimeOut(slot, server) == slot.restart > 0 /\ ~IsBeingSynced(server, slot)
 
+Removers(span) == {call.rows[1].xid : call \in {call \in Done(span.past) : call.op = "change a catalog"}}
+
 HasCause(span, slot, cause) ==
     CASE slot.synced            -> TRUE
-      [] cause = "wal_removed"  -> HasHad(span, {"limit"}) /\ (IsBehind(slot, span.after) \/ Has(span, Changes))
-      [] cause = "idle_timeout" -> HasHad(span, {"time out"}) /\ ((MayTimeOut(slot, span.after) /\ slot.owner = "") \/ Has(span, Changes))
+      [] cause = "wal_removed"  -> (span.before.isLimited \/ Has(span, {"limit"})) /\ (IsBehind(slot, span.after) \/ Has(span, Changes))
+      [] cause = "idle_timeout" -> /\ span.before.timesOut \/ Has(span, {"time out"})
+                                   /\ ((MayTimeOut(slot, span.after) /\ slot.owner = "") \/ Has(span, Changes))
       [] cause = "wal_level_insufficient" -> span.first.on = "standby" /\ slot.logical /\ HasHad(span, {"restart as replica"})
-      [] OTHER                  -> span.first.on = "standby" /\ slot.logical
+      [] OTHER                  -> /\ span.first.on = "standby" /\ slot.logical
+                                   /\ \/ \E xid \in Removers(span) : xid >= slot.catalogXmin
+                                      \/ Has(span, {"vacuum"})
+                                      \/ HasHad(span, {"create the database", "restart as replica"})    \* 16 names no cause.
 
 MustBeInvalid(span, name) ==
     LET before == span.before   after == span.after   slot == after.seen[name]
         Replayed(op) == {call \in Done(span.during) : call.op = op /\ Before(span.first, call) /\
                             \E wait \in Done(span.during) : wait.op = "catch-up" /\ Before(call, wait) /\ Before(wait, span.second)}
-        removers == {call.rows[1].xid : call \in {call \in Done(span.past) : call.op = "change a catalog"}}
     IN  \/ /\ IsAlone(span, "checkpoint") /\ after.redo > before.redo
            /\ \/ before.isLimited /\ after.isLimited /\ IsBehind(slot, after)
               \/ before.timesOut /\ after.timesOut /\ MayTimeOut(slot, after) /\ before.seen[name].idle > 0
         \/ /\ after.isStandby /\ slot.logical /\ IsQuiet(span)
-           /\ \/ slot.database = "postgres" /\ \E xid \in removers : Max(slot.catalogXmin, before.frozen) <= xid /\ xid < after.frozen
+           /\ \/ slot.database = "postgres" /\ \E xid \in Removers(span) : Max(slot.catalogXmin, before.frozen) <= xid /\ xid < after.frozen
               \/ after.major < 19 /\ Replayed("restart as replica") # {}
 
 FaultsOfInvalidation(span) ==
@@ -259,6 +279,8 @@ FaultsOfWal(span) ==
                   /\ \A name \in Valid(after) : ~after.seen[name].logical
     IN  (IF IsQuiet(span) /\ after.oldest > needed
          THEN {Flaw("a valid slot's WAL has been removed", [segment |-> needed], [oldest |-> after.oldest])} ELSE {}) \cup
+        {Flaw("a slot would restart after what is confirmed", after.seen[name].confirmed, after.seen[name].restart)
+            : name \in Valid(after) \cap Where(after, LAMBDA slot : slot.confirmed \in 1..(slot.restart - 1))} \cup
         (IF isTidy /\ after.oldest < needed
          THEN {Flaw("a checkpoint keeps WAL that no slot needs", [oldest |-> needed], [oldest |-> after.oldest])} ELSE {})
 
@@ -276,8 +298,8 @@ FaultsOfLeftovers(span) ==
 
 ----------------------------------------------------------------------------
 FaultsOfSpan(span) ==
-    Let(Drifted(span.before), LAMBDA server : Let(Unsettled(span), LAMBDA unsettled : FaultsOfCalls(span, server, unsettled)))
-    \cup FaultsOfLongCreations(span) \cup FaultsOfHaste(span) \cup FaultsOfInvalidation(span)
+    Let(Drifted(span), LAMBDA server : Let(Unsettled(span), LAMBDA unsettled : FaultsOfCalls(span, server, unsettled)))
+    \cup FaultsOfLongCalls(span) \cup FaultsOfHaste(span) \cup FaultsOfInvalidation(span)
     \cup FaultsOfHorizons(span) \cup FaultsOfWal(span) \cup FaultsOfLeftovers(span)
 
 (* Only the first wrong span counts, since the later ones may follow from it. *)

@@ -43,9 +43,9 @@ def stop(op, **changes):
     return call(op, "admin", **{"level": "logical", "capacity": 3, "isHot": True} | changes)
 
 
-def read(*ids):
+def read(*ids, mark="late"):
     rows = [{"id": each} for each in ids]
-    return call("read", "reader", rows=rows, slot="a", verb="get", lines=0, streams=False)
+    return call("read", rows=rows, slot="a", verb="get", mark=mark, lines=0, streams=False)
 
 
 def create(two_phase=False):
@@ -58,6 +58,7 @@ DROP, CHECKPOINT, LIMIT = call("drop", slot="a"), call("checkpoint"), call("limi
 MARK = call("mark", "late")
 ONE, TWO, BEGIN = call("insert", id=1), call("insert", id=2), call("begin")
 SKIPS, NOT_DUE = "a slot skips a committed change", "a slot gives a change that is not due"
+BEYOND = "a read goes beyond its LSN"
 HISTORIES = {
     "SlotLifeContract": [
         ([look(), DROP, NONE], []),
@@ -74,6 +75,10 @@ HISTORIES = {
             ["a slot stays valid although it should be invalidated"],
         ),
         ([look(), call("vacuum"), look(frozen=701)], ["VACUUM has passed a slot's horizon"]),
+        (
+            [look(), call("DROP WAIT", error="active", slot="a"), look()],
+            ["a drop does not wait for its slot and then drop it"],
+        ),
         ([look(), look(strays=1)], ["files are left in pg_replslot"]),
     ],
     "BacklogContract": [
@@ -86,6 +91,8 @@ HISTORIES = {
             [create(), BEGIN, call("savepoint"), ONE, call("rollback to"), call("commit"), read(1)],
             [NOT_DUE],
         ),
+        ([create(), call("mark", "early"), ONE, read(1, mark="early")], [BEYOND]),
+        ([create(), read() | {"error": "no slot"}], ["a free slot is missing or in use"]),
         ([create(), BEGIN, ONE, call("prepare"), read()], []),
         ([create(two_phase=True), BEGIN, ONE, call("prepare"), read()], [SKIPS]),
     ],

@@ -96,7 +96,7 @@ Options(slot, d) == [slot |-> slot, memory |-> Pick(<<"64kB", "64kB", "64MB">>, 
 Reading(slot, d) ==
     LET isShort == OneIn(4, d.kind)
     IN  [verb |-> Pick(<<"get", "get", "peek">>, d.form), lines |-> IF isShort THEN 3 ELSE 0, skips |-> OneIn(2, d.flag),
-         streams |-> ~isShort /\ OneIn(3, d.streams)] @@ Options(slot, d) @@ Step("reader", "read")
+         mark |-> IF OneIn(7, d.move) THEN "early" ELSE "late", streams |-> ~isShort /\ OneIn(3, d.streams)] @@ Options(slot, d) @@ Step("reader", "read")
 
 Read(game, d) ==
     LET slot == Pick(Listed(Free(game)), d.slot)
@@ -110,7 +110,7 @@ Read(game, d) ==
 
 (* The slot's restart point moves into whatever is running, and a new decoder starts there. *)
 Chase(game, d) ==
-    LET get == [verb |-> "get", lines |-> 0] @@ Reading(Pick(Listed(Free(game)), d.slot), d)
+    LET get == [verb |-> "get", lines |-> 0, mark |-> "late"] @@ Reading(Pick(Listed(Free(game)), d.slot), d)
     IN  IF Free(game) = {} THEN game ELSE Add(game, <<Snapshot(game), Mark, get, get>>)
 
 Unfollowed(game) == IF game.followed = "" THEN game ELSE [Add(game, <<Step("sender", "disconnect")>>) EXCEPT !.followed = ""]
@@ -194,7 +194,7 @@ Opening(major, d) ==
      steps |-> <<Step("first", "mark"), [slot |-> "a", twoPhase |-> OneIn(2, d.flag)] @@ Step("reader", "create"), Step("early", "mark"), Mark>>]
 
 Closing(game, d) ==
-    LET LastRead(next, slot) == Add(next, <<[verb |-> "peek", lines |-> 0, streams |-> FALSE] @@ Reading(slot, d)>>)
+    LET LastRead(next, slot) == Add(next, <<[verb |-> "peek", mark |-> "late", lines |-> 0, streams |-> FALSE] @@ Reading(slot, d)>>)
     IN  Let(Add(Unfollowed(AllEnded(game, d)), <<Mark>>), LAMBDA ended : Add(FoldSet(LastRead, ended, ended.slots), <<Step("reader", "sweep")>>))
 
 Schedule(major, seed) ==

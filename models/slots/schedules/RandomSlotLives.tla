@@ -8,7 +8,7 @@ EXTENDS Chance, SlotLife
 
 (* The game has the `major` release, the two `servers`, the sessions that are `streaming`, and the `steps` so far. *)
 NewServer(major, isStandby) ==
-    [major |-> major, isStandby |-> isStandby, level |-> "logical", capacity |-> 3, flushed |-> 1, redo |-> 1, slots |-> <<>>]
+    [major |-> major, isStandby |-> isStandby, level |-> "logical", capacity |-> 3, flushed |-> 1, redo |-> AtLeast(1), slots |-> <<>>]
 
 Admin(on)  == IF on = "primary" THEN "admin" ELSE "standby_admin"
 Client(on, die) == IF on = "primary" THEN Pick(<<"client1", "client2">>, die) ELSE "standby_client"
@@ -41,7 +41,7 @@ Unfollowed(game, on, who) ==
 (* A walsender that has ended a stream cannot decode: see docs/bug-reports/second-stream.txt. *)
 ReadyFor(game, step) ==
     Let(Unfollowed(game, step.on, step.who), LAMBDA free :
-        IF step.op \notin {"follow changes", "CREATE LOGICAL"} \/ step.who \notin game.hasStreamed THEN free
+        IF step.op \notin {"follow changes", "CREATE LOGICAL", "CREATE WITH OPTIONS"} \/ step.who \notin game.hasStreamed THEN free
         ELSE [Add(Send(free, Step(step.on, step.who, "disconnect")), <<Look(step.on)>>) EXCEPT !.hasStreamed = @ \ {step.who}])
 
 (* A standby's new logical slot waits for a running-xacts record of the primary. *)
@@ -78,7 +78,9 @@ New(game, on, d) == [slot |-> Unused(game, on, d), lifetime |-> Pick(<<"", "", "
 
 NewLogical(game, on, d) ==
     LET common == New(game, on, d) @@ [plugin |-> "test_decoding", twoPhase |-> FALSE, failover |-> FALSE]
-    IN  CASE OneIn(3, d.form) -> [snapshot |-> Pick(<<"EXPORT_SNAPSHOT", "NOEXPORT_SNAPSHOT">>, d.flag)]
+    IN  CASE OneIn(9, d.form) /\ game.major >= 17 ->
+                [failover |-> OneIn(2, d.kind), twoPhase |-> OneIn(2, d.flag)] @@ common @@ Step(on, Sender(on, d.who), "CREATE WITH OPTIONS")
+          [] OneIn(3, d.form) -> [snapshot |-> Pick(<<"EXPORT_SNAPSHOT", "NOEXPORT_SNAPSHOT">>, d.flag)]
                                      @@ common @@ Step(on, Sender(on, d.who), "CREATE LOGICAL")
           [] ~OneIn(3, d.form) /\ OneIn(2, d.form) /\ game.major >= 17 ->
                 [failover |-> TRUE, twoPhase |-> OneIn(2, d.flag)] @@ common @@ Step(on, Client(on, d.who), "create for failover")
@@ -256,9 +258,11 @@ Visited(game, on, d) ==
           [] on = "primary" /\ creation.lifetime = "" -> Command(left, dropping)
           [] OTHER -> Command(Ended(Command(visited, dropping), on, who, "disconnect"), dropping)
 
-Synced(game) ==
+(* `new` is a slot that must get a copy, or "". *)
+Synced(game, new) ==
     LET copies == Each(Only(game.servers.primary.slots, LAMBDA slot : slot.failover), LAMBDA slot : [slot EXCEPT !.synced = TRUE, !.owner = ""])
-    IN  [Add(game, <<Look("primary"), CatchUp, Look("standby"), Step("standby", "standby_client", "sync"), Look("standby")>>)
+        sync   == [slot |-> new, milliseconds |-> IF new = "" THEN 150 ELSE 20000] @@ Step("standby", "standby_client", "sync")
+    IN  [Add(game, <<Look("primary"), CatchUp, Look("standby"), sync, Look("standby")>>)
             EXCEPT !.servers.standby.slots = TLCEval(copies @@ Only(@, LAMBDA slot : ~slot.synced))]
 
 ----------------------------------------------------------------------------
@@ -321,7 +325,7 @@ Moved(game, move, on, d, e) ==
       [] move = "visit"    -> Visited(game, on, d)
       [] move = "lower"    -> Lowered(game)
       [] move = "feedback" -> Add(game, Set("standby", "hot_standby_feedback", Pick(<<"on", "off">>, d.flag)))
-      [] move = "sync" /\ game.major >= 17 -> Synced(game)
+      [] move = "sync" /\ game.major >= 17 -> Synced(game, "")
       [] OTHER             -> game
 
 Turn(game, number) ==
@@ -349,7 +353,7 @@ Attached(game, d) ==
                         <<CatchUp>> \o Set("standby", "primary_slot_name", "standby")
                         \o <<Mark("late"), [mark |-> "late"] @@ Chore("primary", "await the standby's slot")>>)
     IN  IF ~syncs THEN attached
-        ELSE Add(Synced(Command(Add(attached, Set("standby", "hot_standby_feedback", "on")), failover)),
+        ELSE Add(Synced(Command(Add(attached, Set("standby", "hot_standby_feedback", "on")), failover), "a"),
                  Perhaps(d.form, Set("primary", "synchronized_standby_slots", "standby")) \o
                  IF OneIn(4, d.name) THEN Reloaded("standby", Chore("standby", "start the worker")) ELSE <<>>)
 
