@@ -48,13 +48,15 @@ Completed(calls, call) ==
         @@ (IF call.op \in InStreams /\ follows # {} THEN [slot |-> Latest(follows).slot] ELSE <<>>)
         @@ call @@ [slot |-> "", target |-> call.who]
 
-Span(calls, first, second) ==
-    LET during  == {call \in calls : call.start < second.end /\ call.end > first.start}
+(* `calls` has no looks.  `looks` has the last one at each server. *)
+Span(calls, looks, second) ==
+    LET first   == looks[second.on]
+        during  == {call \in calls : call.start < second.end /\ call.end > first.start}
         own     == {call \in during : call.on = first.on /\ call.op \in Changes /\ call.error # "no stream"}
         inside  == {call \in own : call.ended /\ Before(first, call) /\ Before(call, second)}
         judged  == {call \in inside : call.op \notin Unhurried}
         isPlain == Cardinality(judged) = 1 \/ \A call \in judged : call.op \in Stops
-    IN  [before |-> Shown(first), after |-> Shown(second), first |-> first, second |-> second,
+    IN  [before |-> Shown(first), after |-> Shown(second), first |-> first, second |-> second, looks |-> looks,
          during |-> during, past |-> {call \in calls : call.start < second.end},
          judged |-> IF isPlain THEN judged ELSE {}, others |-> IF isPlain THEN own \ judged ELSE own]
 
@@ -62,7 +64,7 @@ Has(span, ops)    == \E call \in span.during : call.op \in ops
 HasHad(span, ops) == \E call \in span.past : call.op \in ops
 Names(span)       == DOMAIN span.before.seen \cup DOMAIN span.after.seen
 Where(server, Is(_)) == {name \in DOMAIN server.seen : Is(server.seen[name])}
-IsQuiet(span)     == \A call \in span.during \ {span.second} : call.ended /\ Before(call, span.second)
+IsQuiet(span)     == \A call \in span.during : call.ended /\ Before(call, span.second)
 IsAlone(span, op) == /\ span.judged \cup span.others = {} /\ IsQuiet(span)
                      /\ \E call \in Done(span.during) : call.op = op /\ call.on = span.first.on /\ Before(span.first, call)
 
@@ -165,10 +167,9 @@ FaultsOfStops(span, server, unsettled) ==
 (* A copy follows the primary's slot, unless it has let go of what that still needs.  The call's *)
 (* `slot`, if it has one, is so new that the standby cannot have.                                *)
 FaultsOfSync(span, server, unsettled, call) ==
-    LET looks   == {look \in Done(span.past) : look.op = "look" /\ look.on = "primary"}
-        isKnown == /\ Succeeded(call) /\ looks # {}
-                   /\ \A each \in span.past : each.on = "primary" /\ each.op \in Changes => Before(each, Latest(looks))
-        remote  == Only(Shown(Latest(looks)).seen, LAMBDA slot : slot.failover /\ ~slot.temporary)
+    LET isKnown == /\ Succeeded(call) /\ "primary" \in DOMAIN span.looks
+                   /\ \A each \in span.past : each.on = "primary" /\ each.op \in Changes => Before(each, span.looks.primary)
+        remote  == Only(Shown(span.looks.primary).seen, LAMBDA slot : slot.failover /\ ~slot.temporary)
         copies  == Where(span.after, LAMBDA slot : slot.synced) \ (unsettled \ Invalidated(span))
         Wrong(name, copy, slot) ==
             LET old     == span.before.seen[name]
@@ -304,11 +305,11 @@ FaultsOfSpan(span) ==
 
 (* Only the first wrong span counts, since the later ones may follow from it. *)
 Faults(history) ==
-    Let(Members(history), LAMBDA given : Let({Completed(given, call) : call \in given}, LAMBDA calls :
-        LET Visit(state, call) ==
-                IF state.faults # {} \/ call.op # "look" \/ ~Succeeded(call) THEN state
-                ELSE Let(Completed(given, call), LAMBDA look :
-                        [faults |-> IF look.on \in DOMAIN state.last THEN Let(Span(calls, state.last[look.on], look), FaultsOfSpan) ELSE {},
-                         last   |-> (look.on :> look) @@ state.last])
-        IN  FoldSeq(Visit, [faults |-> {}, last |-> <<>>], history).faults))
+    Let(Members(SelectSeq(history, LAMBDA call : call.op # "look")), LAMBDA given :
+    Let({Completed(given, call) : call \in given}, LAMBDA calls :
+        LET Visit(state, look) ==
+                IF state.faults # {} \/ look.op # "look" \/ ~Succeeded(look) THEN state
+                ELSE [faults |-> IF look.on \in DOMAIN state.looks THEN Let(Span(calls, state.looks, look), FaultsOfSpan) ELSE {},
+                      looks  |-> (look.on :> look) @@ state.looks]
+        IN  FoldSeq(Visit, [faults |-> {}, looks |-> <<>>], history).faults))
 =============================================================================
