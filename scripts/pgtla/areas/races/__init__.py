@@ -45,9 +45,6 @@ class Slots(ServerArea):
     validate = deferred("captures:validate")
     draw = deferred("slots.schedules:draw_for")
 
-    def disturber(self) -> "Disturber[Any]":
-        return Races().disturber()
-
     def hunter(self) -> "Hunter[Any]":
         from pgtla.areas.races.slots import hunter
 
