@@ -53,6 +53,7 @@ def create(two_phase=False):
 
 
 NONE, LOST = look(slot=""), {"invalid": "wal_removed", "restart": 0}
+EARLIER = look(confirmed=SEGMENT + 150)
 LATER = {"redo": 2 * SEGMENT, "isLimited": True}
 DROP, CHECKPOINT, LIMIT = call("drop", slot="a"), call("checkpoint"), call("limit")
 MARK = call("mark", "late")
@@ -65,8 +66,8 @@ HISTORIES = {
         ([look(), DROP, look()], ["a slot should not exist"]),
         ([look(owner="other"), DROP, NONE], ["a command that must be refused succeeds"]),
         ([look(), DROP | {"error": "active"}, look()], ["a command is refused without cause"]),
-        ([look(), stop("crash"), look(confirmed=SEGMENT + 150)], []),
-        ([look(), stop("restart"), look(confirmed=SEGMENT)], ["a slot has a wrong confirmed"]),
+        ([look(), stop("crash"), EARLIER], []),
+        ([look(), stop("restart"), EARLIER], ["a slot has a wrong confirmed"]),
         ([look(), stop("crash"), NONE], ["a slot is gone"]),
         ([look(), CHECKPOINT, look(**LOST)], ["a slot is invalidated without cause"]),
         ([LIMIT, look(isLimited=True), CHECKPOINT, look(**LATER, **LOST, oldest=2)], []),

@@ -6,7 +6,8 @@
 (***************************************************************************)
 EXTENDS Chance, SlotLife
 
-(* The game has the `major` release, the two `servers`, the sessions that are `streaming`, and the `steps` so far. *)
+(* The game has the `major` release, the two `servers`, their connected `users`, the sessions *)
+(* that are `streaming`, the `deck` of moves to come, and the `steps` so far.                 *)
 NewServer(major, isStandby) ==
     [major |-> major, isStandby |-> isStandby, level |-> "logical", capacity |-> 3, flushed |-> 1, redo |-> AtLeast(1), slots |-> <<>>]
 
@@ -31,16 +32,23 @@ Set(on, name, value) == Reloaded(on, [name |-> name, setting |-> value] @@ Chore
 Send(game, step) ==
     LET call    == step @@ [position |-> Far, xid |-> 0, slot |-> ""]
         server  == game.servers[step.on]
-    IN  [Add(game, <<step>>) EXCEPT !.servers[step.on].slots = TLCEval(SlotsAfter(server, call, OutcomeOf(server, call)))]
+    IN  [Add(game, <<step>>) EXCEPT !.servers[step.on].slots = TLCEval(SlotsAfter(server, call, OutcomeOf(server, call))),
+                                    !.users[step.on] = IF step.op = "disconnect" THEN @ \ {step.who} ELSE @ \cup {step.who}]
 
 Unfollowed(game, on, who) ==
     IF who \notin DOMAIN game.streaming THEN game
     ELSE Let(Send(game, [slot |-> game.streaming[who].slot] @@ Step(on, who, "unfollow")), LAMBDA sent :
             [Add(sent, <<Look(on)>>) EXCEPT !.streaming = Without(@, {who})])
 
+(* Before 19, a slot's statistics outlive it if a session still holds those of an earlier one: see docs/stock-faults.md. *)
+Forgetting(game, step) ==
+    LET holders == game.users[step.on] \ (DOMAIN game.streaming \cup {step.who})
+    IN  IF game.major \notin 15..18 \/ {"plugin", "source"} \cap DOMAIN step = {} THEN game
+        ELSE Add(game, [i \in 1..Cardinality(holders) |-> Step(step.on, Listed(holders)[i], "forget statistics")])
+
 (* A walsender that has ended a stream cannot decode: see docs/bug-reports/second-stream.txt. *)
 ReadyFor(game, step) ==
-    Let(Unfollowed(game, step.on, step.who), LAMBDA free :
+    Let(Let(Unfollowed(game, step.on, step.who), LAMBDA idle : Forgetting(idle, step)), LAMBDA free :
         IF step.op \notin {"follow changes", "CREATE LOGICAL", "CREATE WITH OPTIONS"} \/ step.who \notin game.hasStreamed THEN free
         ELSE [Add(Send(free, Step(step.on, step.who, "disconnect")), <<Look(step.on)>>) EXCEPT !.hasStreamed = @ \ {step.who}])
 
@@ -187,7 +195,7 @@ Stop(on, op) ==
 
 Stopped(game, on, op) ==
     [Add(game, <<Stop(on, op), Look(on)>>)
-        EXCEPT !.servers[on].slots = TLCEval(Lasting(game.servers[on])),
+        EXCEPT !.servers[on].slots = TLCEval(Lasting(game.servers[on])), !.users[on] = {},
                !.streaming = [who \in {who \in DOMAIN @ : (who = "standby_sender") # (on = "standby")} |-> @[who]]]
 
 (* A failover slot waits for a slot that may be behind, missing or of the wrong kind, until the setting is cleared. *)
@@ -339,7 +347,7 @@ Turn(game, number) ==
 
 Opening(major, seed, hasStandby) ==
     [major |-> major, die |-> seed, hasStandby |-> hasStandby, deck |-> IF hasStandby THEN Paired ELSE Alone,
-     streaming |-> <<>>, hasStreamed |-> {},
+     streaming |-> <<>>, hasStreamed |-> {}, users |-> [primary |-> {}, standby |-> {}],
      servers |-> [primary |-> NewServer(major, FALSE), standby |-> NewServer(major, TRUE)],
      steps |-> <<Mark("early"), Mark("late"), Look("primary")>>]
 
