@@ -6,7 +6,9 @@
 (* They keep clear of the faults in docs/stock-faults.md.  No DDL runs     *)
 (* while a slot is being created, nor after DDL of the same transaction was*)
 (* rolled back.  No prepared transaction is rolled back while a slot is    *)
-(* being created, nor if it had DDL in a subtransaction.                   *)
+(* being created, nor if it had DDL in a subtransaction.  On 18, whose     *)
+(* decoder may send a stray stream abort, a transaction that has had a     *)
+(* subtransaction always commits.                                          *)
 (***************************************************************************)
 EXTENDS Chance
 
@@ -55,11 +57,18 @@ Begun(game, who, d) ==
     IN  Statement([Add(game, <<Step(who, "begin")>> \o [i \in 1..depth |-> Step(who, "savepoint")])
                       EXCEPT !.writers[who] = [Idle EXCEPT !.is = "open", !.depth = depth]], who, d)
 
+MustCommit(game, who) ==
+    LET own == SelectSeq(game.steps, LAMBDA step : step.who = who)
+    IN  /\ game.major = 18
+        /\ \E i \in DOMAIN own : /\ own[i].op \in {"savepoint", "failed upsert", "failed toast", "many subtransactions"}
+                                 /\ \A later \in (i + 1)..Len(own) : own[later].op # "begin"
+
 (* The next stage of a transaction's end.  A mark flushes the record that a waiting creation then writes. *)
 Ending(game, who, d) ==
     LET writer == game.writers[who]
-        op == IF writer.is = "open" THEN Pick(<<"commit", "commit", "commit", "prepare", "prepare", "rollback">>, d.flag)
-              ELSE IF OneIn(3, d.flag) /\ ~writer.hasSubDdl /\ ~game.isCreating THEN "rollback prepared" ELSE "commit prepared"
+        worst  == IF MustCommit(game, who) THEN "commit" ELSE "rollback"
+        op == IF writer.is = "open" THEN Pick(<<"commit", "commit", "commit", "prepare", "prepare", worst>>, d.flag)
+              ELSE IF OneIn(3, d.flag) /\ worst = "rollback" /\ ~writer.hasSubDdl /\ ~game.isCreating THEN "rollback prepared" ELSE "commit prepared"
     IN  IF writer.is = "idle" THEN game
         ELSE [Add(game, <<Step(who, op)>> \o IF game.isCreating THEN <<Mark>> ELSE <<>>)
                   EXCEPT !.writers[who] = IF op = "prepare" THEN [@ EXCEPT !.is = "prepared"] ELSE Idle]
@@ -133,8 +142,9 @@ Chore(game, d) ==
       [] OTHER          -> Add(game, <<Step("early", "mark")>>)
 
 Stop(game, d) ==
-    [Add(game, <<Mark, Step("admin", Pick(<<"crash", "crash", "restart">>, d.kind))>>)
-        EXCEPT !.followed = "", !.writers = [who \in DOMAIN @ |-> IF @[who].is = "prepared" THEN @[who] ELSE Idle]]
+    LET Saved(next, who) == IF next.writers[who].is = "open" /\ MustCommit(next, who) THEN Ending(next, who, d) ELSE next
+    IN  [Add(FoldSeq(Saved, game, Writers), <<Mark, Step("admin", Pick(<<"crash", "crash", "restart">>, d.kind))>>)
+            EXCEPT !.followed = "", !.writers = [who \in DOMAIN @ |-> IF @[who].is = "prepared" THEN @[who] ELSE Idle]]
 
 Usual(game, d) ==
     CASE d.move % 20 < 12 \/ game.slots = {} -> Write(game, d)
