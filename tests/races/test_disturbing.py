@@ -138,7 +138,9 @@ DISK_FULL = {"disturbance": "failure", "failure": "no space", "sqlstate": "53100
         ([DISK_FULL, {"failure": "duplicate key", "sqlstate": "23505"}], []),
         ([DISK_FULL, {"failure": "File exists", "sqlstate": "58P02"}], [FAILS]),
         ([CANCELED | {"sqlstate": "XX000"}], [FAILS]),
+        ([CANCELED, {"failure": "is active", "sqlstate": "55006"}], [FAILS]),
         ([CANCELED, {}], [LOST]),
+        ([{"disturbance": "failure"}], [LOST]),
         ([{"disturbance": "hold"}], [LOST]),
     ],
 )

@@ -39,7 +39,7 @@ def judge(contract: str, calls: Sequence[Call]) -> list[Fault]:
 
 
 def _as_record(call: Call) -> dict[str, Value]:
-    fields = call.model_dump(exclude={"parameters", "sqlstate"})
+    fields = call.model_dump(exclude={"parameters"})
     fields |= {"class": call.sqlstate[:2], "disturbance": call.disturbance or ""}
     return call.parameters | fields | {"ended": call.end is not None, "end": call.end or _NEVER}
 

@@ -9,12 +9,9 @@ from pgtla.hunt.interface import DisturbanceKind, Passage
 from pgtla.postgres.holds import Point
 
 _PLACE, _OWN = "the disturbance", "disturber"  # a hold point, and who takes the added steps
-_SURVIVAL = "SurvivalContract"
 _HINT = "a line needs the same source, built with CFLAGS='-O0 -g1'"
 _STEPS_THAT_PASS = (1, 2, 3, 5, 8)
 _LAST_STEPS = 3  # They read back what has happened, so they wait for a process that is held.
-# An orderly schedule is long. It is disturbed near its start, and ends soon after that.
-_ORDERLY_START, _ORDERLY_STEPS = 60, 24
 _STOPS = {"crash": Operation(do="crash"), "power loss": Operation(do="power-loss")}
 _OPERATIONS = {
     "checkpoint": Operation(sql=["CHECKPOINT"], holds="checkpointer"),
@@ -23,17 +20,16 @@ _OPERATIONS = {
 
 
 def share(schedule: Scenario) -> float:
-    return 0.5 if schedule.orderly else 8 if schedule.contract == _SURVIVAL else 2
+    """Under this contract a schedule tells little until it is disturbed."""
+    return 8 if schedule.contract == "SurvivalContract" else 2
 
 
 def surveyed(schedule: Scenario, functions: Sequence[str]) -> Scenario:
-    operations = schedule.by_operation()[: _ORDERLY_START if schedule.orderly else None]
-    firsts = (schedule.steps[operation[0]] for operation in operations)
+    firsts = (schedule.steps[operation[0]] for operation in schedule.by_operation())
     changes = {
         "steps": [step.model_copy(update={"to": END}) for step in firsts],
         "settings": schedule.settings | {"fsync": "on"},
         "survey": list(functions),
-        "contract": _SURVIVAL if schedule.orderly else schedule.contract,
     }
     return schedule.model_copy(update=changes)
 
@@ -59,10 +55,6 @@ def disturbed(
     others: Sequence[Passage],
     dice: random.Random,
 ) -> Scenario:
-    if schedule.orderly:
-        rest = range(passage.number + 1, min(passage.number + _ORDERLY_STEPS, schedule.size))
-        end = max(_until_stop(schedule, rest), default=passage.number)
-        schedule = schedule.with_steps(schedule.steps[: end + 1])
     earlier, (step, *later) = schedule.steps[: passage.number], schedule.steps[passage.number :]
     server = schedule.process(step.who).server
     operations = _OPERATIONS | schedule.operations

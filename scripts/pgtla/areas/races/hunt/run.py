@@ -272,6 +272,8 @@ class Run:
         session = self._sessions[step.who]
         begun.pid = None if operation.holds else session.pid
         while not begun.pid and begun.to != END:
+            if not self._servers.clusters[begun.server].is_running():
+                raise psycopg.OperationalError("the server has stopped")
             begun.pid = self._servers.pid_of(begun.server, str(operation.holds), self._backends)
             yield
         self._aim(begun)
