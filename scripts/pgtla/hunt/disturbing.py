@@ -1,5 +1,7 @@
 """Disturbing the patched server in the changed functions, and the base alike if that goes wrong."""
 
+import errno
+import os
 import random
 import time
 from collections import Counter, defaultdict
@@ -17,7 +19,7 @@ from pgtla.hunt.interface import (
     Schedule,
 )
 from pgtla.hunt.schedule_runner import FAILURE, ScheduleRunner
-from pgtla.postgres.holds import Point
+from pgtla.postgres.holds import FAILURES, Point
 from pgtla.postgres.source.footprints import Branch, Line
 from pgtla.postgres.symbols import Body, bodies
 
@@ -192,9 +194,16 @@ def _place(point: Point) -> object:
     return point.within, point.line, point.before
 
 
+def _is_mishap(fault: Fault) -> bool:
+    """A client has lost its session, or the failed call has made an error's cleanup panic."""
+    errors = (os.strerror(getattr(errno, name)) for name in FAILURES.values())
+    is_panic = fault.actual.startswith("PANIC") and fault.actual.endswith(tuple(errors))
+    return fault.kind == FAILURE or is_panic
+
+
 def _faults(runner: ScheduleRunner, schedule: Schedule) -> Sequence[Fault] | None:
-    """None if no process came to the place, or if a client has merely lost its session."""
+    """None if no process came to the place, or if the run was cut short without a fault."""
     with suppress(CannotForceError):
         faults = list(runner.run(schedule))
-        return None if FAILURE in {fault.kind for fault in faults} else faults
+        return None if any(map(_is_mishap, faults)) else faults
     return None
