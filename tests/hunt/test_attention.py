@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pgtla.hunt.attention import LEAST_SCHEDULES, Attention
+from pgtla.hunt.attention import LEAST_SCHEDULES, Attention, is_tested
 
 CHANGED, NEAR = ("a.c", 1), ("a.c", 2)
 SHARES = {"touched": 8, "near": 1, "other": 1}
@@ -34,3 +34,8 @@ def test_longer_review_looks_at_every_area():
 def test_time_moves_to_the_area_that_reaches_the_change():
     spent = seconds_spent(200, {"near": [NEAR], "other": [NEAR, CHANGED]})
     assert spent["other"] > 140 and spent["touched"] >= LEAST_SCHEDULES
+
+
+def test_a_few_schedules_test_an_area_only_if_they_are_long():
+    runs = [(10, 1), (9, 1), (3, 60), (2, 600)]
+    assert [is_tested(*each) for each in runs] == [True, False, True, False]

@@ -189,7 +189,6 @@ def test_new_file(source):
         "These lines of the patched source did not:",
         "  src/backend/new.c",
         "    fresh: 1-2, 4 (never ran)",
-        "Of 1 removed or replaced, 1 ran on the base.",
         "Not measured: declarations and what is not C, in",
         "  Makefile",
     ]

@@ -94,6 +94,7 @@ def test_what_has_no_effect_demands_nothing(source, edits):
             [("LIMIT 5", "LIMIT 6")],
             [("patched", "LIMIT", "judged"), ("patched", "a condition on LIMIT", "other way")],
         ),
+        ([("helper(slot);", "count += 2;")], [("patched", "`count += 2`", "judged")]),
         ([("count = 0", "count = 1")], [("patched", "`int count = 1`", "judged")]),
         ([("\tslot->size = size;\n", "")], [("base", "`slot->size = size`", "stored")]),
         (

@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 
 from pgtla.postgres.source.footprints import Line
 
-LEAST_SCHEDULES = 10  # Fewer are no test of an area that the patch touches.
-
+LEAST_SCHEDULES = 10
+_LEAST_LONG_SCHEDULES, _LONG_SECONDS = 3, 40  # in all
 _UNREACHED = 0.02  # of its share, for an area that has not entered a changed function
 _ENTERED = 0.15  # for one that has, and has run no changed line
 _LOOK_SECONDS = 8  # about what it takes to start an area
 _FOR_LOOKS = 0.25  # of the time, once an area is known to reach the patch
+
+
+def is_tested(schedules: int, seconds: float) -> bool:
+    """Whether an area has run more than a handful of schedules, or a few long ones."""
+    are_long = schedules >= _LEAST_LONG_SCHEDULES and seconds >= _LONG_SECONDS
+    return schedules >= LEAST_SCHEDULES or are_long
 
 
 @dataclass
@@ -19,6 +25,10 @@ class _Record:
     schedules: int = 0
     has_entered: bool = False  # a changed function
     changed: set[Line] = field(default_factory=set)  # the changed lines that it has run
+
+    @property
+    def is_tested(self) -> bool:
+        return is_tested(self.schedules, self.seconds)
 
 
 class Attention:
@@ -53,14 +63,17 @@ class Attention:
         return sorted(self._shares, key=rank)
 
     def _lead(self, area: str) -> float:
-        return (self._records[area].seconds + 1) / self._shares[area] / self._promise(area)
+        record, share = self._records[area], self._shares[area]
+        if self._changed and area in self._touched and not record.is_tested:  # "Clean" needs it.
+            share = max(self._shares.values())
+        return (record.seconds + 1) / share / self._promise(area)
 
     def _promise(self, area: str) -> float:
         record = self._records[area]
         if record.changed:
             reached = set().union(*(each.changed for each in self._records.values()))
             return _ENTERED + len(record.changed) / len(reached)
-        if not self._changed or record.schedules < LEAST_SCHEDULES:
+        if not self._changed or not record.is_tested:
             return 1
         return _ENTERED if record.has_entered else _UNREACHED
 
@@ -72,11 +85,8 @@ class Attention:
         looks = sum(each.seconds for name, each in records if not self._is_likely(name))
         spent = sum(each.seconds for _, each in records)
         is_reached = any(each.changed for _, each in records)
-        is_pending = any(self._records[a].schedules < LEAST_SCHEDULES for a in self._likely())
+        is_pending = any(not each.is_tested for name, each in records if self._is_likely(name))
         return (is_reached or is_pending) and looks + _LOOK_SECONDS > _FOR_LOOKS * spent
-
-    def _likely(self) -> list[str]:
-        return list(filter(self._is_likely, self._shares))
 
     def _is_likely(self, area: str) -> bool:
         return area in self._touched or self.may_differ(area)

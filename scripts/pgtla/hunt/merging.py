@@ -94,6 +94,7 @@ def _findings(found: Iterable[Shown]) -> tuple[list[Shown], set[str]]:
 def _sum(tallies: Sequence[Tally]) -> Tally:
     return Tally(
         schedules=sum(tally.schedules for tally in tallies),
+        seconds=sum(tally.seconds for tally in tallies),
         bred=sum(tally.bred for tally in tallies),
         on_base=sum(tally.on_base for tally in tallies),
         masked=sum(tally.masked for tally in tallies),

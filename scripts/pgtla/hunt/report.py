@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 from pgtla.areas import find_server_area
-from pgtla.hunt.attention import LEAST_SCHEDULES
+from pgtla.hunt.attention import is_tested
 from pgtla.hunt.comparison import Finding, Origin
 from pgtla.hunt.interface import Fault
 from pgtla.hunt.known_faults import KnownFault, State
@@ -197,7 +197,8 @@ class Report(_Stored):
             where = " in these shards" if self.shards[1:] else " in this shard"
             problems += coverage.problems(where * bool(self.missing_shards))
             for area in (self.subject.touched or {}).get("areas", ()):
-                if (tally := self.areas.get(area)) and 0 < tally.schedules < LEAST_SCHEDULES:
+                tally = self.areas.get(area, Tally())
+                if tally.schedules and not is_tested(tally.schedules, tally.seconds):
                     problems.append(
                         f"{area}: the patch touches it, and only {tally.schedules} of its "
                         "schedules ran; raise --budget"

@@ -291,6 +291,7 @@ class _Hunt:
                 with self._lock:
                     self._attention.charge(area, self.elapsed - since, 1)
                     batch.patience -= self.elapsed - since
+                    tally.seconds += self.elapsed - since
                     since = self.elapsed
                     tally.schedules += 1
                     tally.bred += entry.is_bred

@@ -94,6 +94,7 @@ class Tally:
     """One area's schedules so far."""
 
     schedules: int = 0
+    seconds: float = 0.0  # that they took, with starting servers
     bred: int = 0  # Of those, the variations of schedules that came near to the patch.
     on_base: int = 0  # The base ran these too.
     masked: int = 0  # The base fails these too, which may hide a fault of the patch.

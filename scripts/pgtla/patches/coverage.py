@@ -91,9 +91,11 @@ class Coverage:
         disturbed: Collection[tuple[str, str, int]] = (),
     ) -> Self:
         patched, base = evidence
+        wanted = {each.function for each in code.demands if each.is_on_base}
+        removed = [each for each in code.base_changes if each.function in wanted]
         return cls(
             patched=LinesRun.of(code.changes, patched.counts),
-            base=LinesRun.of(code.base_changes, base.counts),
+            base=LinesRun.of(removed, base.counts),
             gaps=gaps(code.demands, evidence, disturbed),
             uncountable=code.uncountable,
             is_all_code=code.is_all_code,

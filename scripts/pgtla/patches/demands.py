@@ -1,5 +1,6 @@
 """What must have happened before a patch can be called clean: where its two servers differ."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -131,7 +132,7 @@ class _Rules:
                 yield from self._of_condition(statement, partner)
             elif not partner and self._is_lost_store(statement):
                 yield replace(self._demand(statement, Need.STORED), rewrite=of_store(statement))
-            elif not (is_old and partner):
+            elif not (is_old and (partner or self._is_replaced(statement))):
                 yield self._demand(statement)
 
     def _is_exempt(self, statement: Statement) -> bool:
@@ -210,6 +211,27 @@ class _Rules:
                 subject = f"{_text(old.operands[at])} and {_text(new)}"
                 yield replace(demand, subject=subject, sites=[site], rewrite=rewrite)
                 return
+
+    def _is_replaced(self, old: Statement) -> bool:
+        """Whether a new statement stands where it stood, and so runs when it would have."""
+        partner, block = self._edits.partner, old.block
+        if old.form is not Form.PLAIN or not old.parent or old.parent not in partner:
+            return False
+        before = list(itertools.takewhile(lambda each: each is not old, block))
+        run = itertools.takewhile(lambda each: each.form is Form.PLAIN, reversed(before))
+        last = next((each for each in (*run, *before[-1:]) if each in partner), None)
+        if last:
+            new_block = partner[last].block
+            following = new_block[new_block.index(partner[last]) + 1 :]
+        elif all(each.form is Form.PLAIN for each in before):
+            parent = partner[old.parent]
+            following = parent.body if block is old.parent.body else parent.otherwise
+        else:
+            return False
+        return any(
+            each not in partner and not (self._is_exempt(each) or each.is_declaration)
+            for each in following[:1]
+        )
 
     def _is_lost_store(self, statement: Statement) -> bool:
         """Whether the patch only drops an assignment to what outlives the function."""
