@@ -26,6 +26,15 @@ def test_short_review_stays_where_the_patch_is():
     assert seconds_spent(30, {"touched": [CHANGED]}) == {"touched": 30}
 
 
+def test_other_areas_wait_until_the_touched_one_is_tested():
+    attention = Attention(SHARES, {"touched"}, [CHANGED])
+    attention.saw("touched", [CHANGED])
+    attention.charge("touched", 100, 2)
+    assert attention.order()[0] == "touched"
+    attention.charge("touched", 1, 1)
+    assert attention.order()[0] == "near"
+
+
 def test_longer_review_looks_at_every_area():
     spent = seconds_spent(200, {"touched": [CHANGED]})
     assert spent == {"touched": 180, "near": LEAST_SCHEDULES, "other": LEAST_SCHEDULES}

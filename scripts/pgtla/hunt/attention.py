@@ -86,6 +86,8 @@ class Attention:
         spent = sum(each.seconds for _, each in records)
         is_reached = any(each.changed for _, each in records)
         is_pending = any(not each.is_tested for name, each in records if self._is_likely(name))
+        if is_reached and is_pending:
+            return True
         return (is_reached or is_pending) and looks + _LOOK_SECONDS > _FOR_LOOKS * spent
 
     def _is_likely(self, area: str) -> bool:

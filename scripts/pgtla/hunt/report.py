@@ -198,9 +198,10 @@ class Report(_Stored):
             problems += coverage.problems(where * bool(self.missing_shards))
             for area in (self.subject.touched or {}).get("areas", ()):
                 tally = self.areas.get(area, Tally())
-                if tally.schedules and not is_tested(tally.schedules, tally.seconds):
+                runs = tally.schedules + len(tally.disturbed)
+                if runs and not is_tested(runs, tally.seconds):
                     problems.append(
-                        f"{area}: the patch touches it, and only {tally.schedules} of its "
+                        f"{area}: the patch touches it, and only {runs} of its "
                         "schedules ran; raise --budget"
                     )
         return problems

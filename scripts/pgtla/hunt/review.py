@@ -322,7 +322,9 @@ class _Hunt:
             if isinstance(outcome, Finding):
                 return outcome
             if isinstance(outcome, Disturbance):
-                tally.disturbed.add(outcome)
+                with self._lock:
+                    self._attention.charge(area, 0, outcome not in tally.disturbed)
+                    tally.disturbed.add(outcome)
             else:
                 tally.doubt = tally.doubt or str(outcome)
             if not self._goes_on(area):
