@@ -87,8 +87,8 @@ SHAPES = {
     "rollbacks": _shape(20_000, 80_000, _loop(_EVERY_OTHER)),
     "nested": _shape(2_500, 10_000, _NESTED),
     "upserts": _shape(10_000, 40_000, _UPSERTS, table=_KEYED),
-    "tables": _shape(500, 3_000, _loop(_TABLES)),
-    "open": Shape(_beside_open(_loop(f"{_ROW} COMMIT;")), (50_000, 250_000)),
+    "tables": _shape(3_000, 12_000, _loop(_TABLES)),
+    "open": Shape(_beside_open(_loop(f"{_ROW} COMMIT;")), (150_000, 600_000)),
     "lazy": Shape(_beside_open(_loop(_TABLES)), (500, 2_000)),
 }
 # Their sizes count records. One is a capture, and the other loose files, which have no contents.

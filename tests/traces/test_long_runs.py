@@ -1,5 +1,6 @@
 """A long pass is judged in pieces, with the result that it has when judged whole."""
 
+import json
 import random
 import re
 import shutil
@@ -38,6 +39,7 @@ FRAME = {
     "abort": "ROLLBACK",
     "prepare": "PREPARE TRANSACTION '@'",
     "finish": "COMMIT PREPARED '@'",
+    "table": "CREATE TABLE @_new (v int)",
     "xid": "SELECT FROM pg_current_xact_id()",
     "mark": "SELECT FROM pg_log_standby_snapshot()",
 }
@@ -120,27 +122,28 @@ def test_pieces_check_all_that_the_whole_does(folders, judge, in_pieces, plugin)
     assert result == whole
 
 
-def beside_long_transactions(plugin):
+def beside_long_transactions(plugin, creates):
     """Of three that stay open for most of it, one has DDL, one aborts, and one writes only late."""
     work = ["row", "kept", "undone", "say", "edit"]
     order = ["b_begin", "b_row", "c_begin", "c_row", "c_say"]
     for n in range(150):
         order += [f"a_{'ddl' if n % 40 == 9 else 'mark' if n % 50 == 0 else 'row'}"]
-        order += {70: ["b_ddl"], 60: ["c_abort", "c_begin", "c_xid"]}.get(n, [])
-        order += [f"b_{work[n // 15 % len(work)]}"] * (n % 15 == 0)
-    order += ["b_many", "b_commit", "c_row", "c_commit", "a_row"]
+        order += {70: ["b_ddl", *["b_table"] * creates], 60: ["c_abort", "c_begin", "c_xid"]}.get(n, [])
+        order += [f"b_{work[n // 15 % len(work)]}"] * (n % 15 == 0 and n < 70)
+    order += [*["b_new"] * creates, "b_many", "b_commit", "c_row", "c_commit", "a_row"]
     return spec_of(plugin, CALLS[plugin].replace(", 'streaming', 'on'", ""), order)
 
 
 @pytest.fixture(scope="module")
 def beside_long(captured, tmp_path_factory):
-    made = {}
-    for plugin in CALLS:
+    def capture(plugin, creates):
         spec = tmp_path_factory.mktemp("scenario") / "long.spec"
-        spec.write_text(beside_long_transactions(plugin))
-        made[plugin] = captured(spec)
-    made["loose"] = loose_copy(made["test_decoding"], tmp_path_factory.mktemp("loose"))
-    return made
+        spec.write_text(beside_long_transactions(plugin, creates))
+        return captured(spec)
+
+    # Without catalog facts, a transaction that creates a table is held with all around it.
+    loose = loose_copy(capture("test_decoding", False), tmp_path_factory.mktemp("loose"))
+    return {plugin: capture(plugin, True) for plugin in CALLS} | {"loose": loose}
 
 
 @pytest.mark.parametrize("kind", [*CALLS, "loose"])
@@ -165,6 +168,22 @@ def test_an_early_row_of_a_long_transaction_is_judged(
     assert [(p.kind, p.line, p.lsn) for p in result.problems] == [
         (p.kind, p.line, p.lsn) for p in whole.problems
     ]
+
+
+def test_ddl_counts_where_it_is_announced_though_a_cut_follows(beside_long, edited, in_pieces):
+    """Other sessions can commit between a NEW_CID record and its heap record."""
+
+    def delay(lines):
+        catalog = json.loads("".join(lines))
+        xid = next(c["xid"] for c in catalog["changes"] if c["table"]["name"] == "b_new")
+        last = re.findall(rf"tx: +{xid}, lsn: (\S+), .*desc: INSERT", wal)[-1]
+        for each in catalog["changes"]:
+            each["lsn"] = last if each["xid"] == xid else each["lsn"]
+        return [json.dumps(catalog)]
+
+    wal = (beside_long["test_decoding"] / "wal.txt").read_text()
+    result, count = in_pieces(edited(beside_long["test_decoding"], "catalog.json", delay))
+    assert (result.problems, result.verdict, count >= 5) == ([], "valid", True)
 
 
 def edit_late(word, change):

@@ -35,7 +35,8 @@ class Facts:
             _, lsn, shape, change = history[-1]
             is_over = not shape and lsn < span.start and change.xid in piece.committed
             is_over = is_over and change.xid not in transactions.committed
-            return history[0].lsn < span.stop and not is_over
+            has_begun = history[0].lsn < span.stop or history[0].change.xid in transactions.first
+            return has_begun and not is_over
 
         # The first piece has them all, because it settles what the publications cover.
         histories = filter(exists if piece.is_resumed else None, index.histories.values())

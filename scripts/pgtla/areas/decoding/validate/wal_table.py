@@ -193,7 +193,9 @@ class WalTable:
         span = piece.span(records)
         for change, write in self._trace.facts.writes(view.publications):
             lsn = parse_lsn(change.lsn)
-            if (piece.is_resumed and lsn < span.start) or (piece.goes_on and lsn >= span.stop):
+            # A long transaction's may be announced before the cut, and made long after it.
+            is_later = piece.goes_on and lsn >= span.stop and lsns.index_at(lsn) is None
+            if is_later or (piece.is_resumed and lsn < span.start):
                 continue
             index = min(lsns.index_from(lsn), len(records) - 1)
             announcement = ("new_cid", change.xid)
