@@ -1,13 +1,15 @@
 """The runs that validate_decoding.py has a real server write."""
 
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pgtla import scratch
 from pgtla.capture.interface import CaptureRequest
 from pgtla.capture.scenarios import capture
-from pgtla.postgres.clusters import sandbox
+from pgtla.postgres.clusters import Cluster, sandbox
 from pgtla.postgres.installs import find_install
 from pgtla.postgres.wal_segments import waldump_range
 
@@ -35,6 +37,15 @@ BEGIN FOR n IN 1..{_PER_CALL} LOOP
     COMMIT;
 END LOOP; END $$
 """
+# With its index, each row is two records.
+_LOAD = """
+DO $$ BEGIN FOR n IN 1..{count} LOOP
+    INSERT INTO data SELECT 100 * n + i, 'row ' || i FROM generate_series(1, 100) i;
+    IF n % 100 = 0 THEN CREATE TABLE scratch (a int); DROP TABLE scratch; END IF;
+    COMMIT;
+END LOOP; END $$
+"""
+_RECORDS_PER_LOAD = 201
 
 _TABLE = "CREATE TABLE data (a text);"
 _SLOT = "SELECT FROM pg_create_logical_replication_slot('s', 'test_decoding', false, true);"
@@ -88,11 +99,14 @@ SHAPES = {
     "nested": _shape(2_500, 10_000, _NESTED),
     "upserts": _shape(10_000, 40_000, _UPSERTS, table=_KEYED),
     "tables": _shape(3_000, 12_000, _loop(_TABLES)),
-    "open": Shape(_beside_open(_loop(f"{_ROW} COMMIT;")), (150_000, 600_000)),
     "lazy": Shape(_beside_open(_loop(_TABLES)), (500, 2_000)),
 }
-# Their sizes count records. One is a capture, and the other loose files, which have no contents.
-RATES = {"pgbench": (250_000, 1_000_000), "busy": (1_000_000, 10_000_000)}
+# Their sizes count records. The first is a capture. The others are loose files, without contents.
+RATES = {
+    "pgbench": (250_000, 1_000_000),
+    "busy": (300_000, 1_000_000),
+    "long": (1_000_000, 10_000_000),
+}
 
 
 def write(kind: str, size: int, folder: Path) -> None:
@@ -101,7 +115,9 @@ def write(kind: str, size: int, folder: Path) -> None:
         script.write_text(SHAPES[kind].scenario.format(size=size) if kind in SHAPES else _DDL)
         transactions = size / _RECORDS_PER_TRANSACTION
         if kind == "busy":
-            _write_loose(transactions, script, folder)
+            _write_loose(partial(_run_procedures, transactions, script), folder)
+        elif kind == "long":
+            _write_loose(partial(_load_beside_open, size), folder)
         elif kind == "pgbench":
             mix = _pgbench(transactions, "-btpcb-like@499", f"-f{script}@1")
             capture(CaptureRequest(None, install, arguments=mix, timeout=_SECONDS), folder)
@@ -113,19 +129,32 @@ def _pgbench(runs: float, *scripts: str) -> tuple[str, ...]:
     return "-n", f"-c{_CLIENTS}", f"-t{max(round(runs / _CLIENTS), 1)}", "--random-seed=1", *scripts
 
 
-def _write_loose(transactions: float, ddl: Path, folder: Path) -> None:
-    """As docs/validating.md says. The server runs pgbench's transactions without any client."""
+def _run_procedures(transactions: float, ddl: Path, cluster: Cluster) -> None:
+    """The server runs pgbench's transactions without waiting for any client."""
+    cluster.run("pgbench", ["--initialize", "--quiet"])
+    cluster.run("psql", ["-Xc", _TRANSFERS, "-c", _SLOT])
+    (call := ddl.with_name("call")).write_text("CALL transfers();")
+    cluster.run("pgbench", _pgbench(transactions / _PER_CALL * 6 / 5, f"-f{call}@5", f"-f{ddl}@1"))
+
+
+def _load_beside_open(records: int, cluster: Cluster) -> None:
+    """Transactions of 100 rows and a little DDL, while another stays open from first to last."""
+    with cluster.connect() as long, cluster.connect() as loader:
+        loader.execute("CREATE TABLE data (id int PRIMARY KEY, a text)")
+        loader.execute(_SLOT)
+        long.execute("BEGIN; INSERT INTO data VALUES (0)")
+        loader.execute(_LOAD.format(count=records // _RECORDS_PER_LOAD).encode())
+        long.execute("COMMIT")
+
+
+def _write_loose(work: Callable[[Cluster], None], folder: Path) -> None:
+    """As docs/validating.md says."""
     with sandbox(find_install(_PG), _SECONDS) as box:
         cluster = box.initdb("primary", {"wal_level": "logical", "full_page_writes": "off"})
         cluster.start()
-        cluster.run("pgbench", ["--initialize", "--quiet"])
+        work(cluster)
         with cluster.connect() as session:
-            session.execute(_TRANSFERS)
-            session.execute(_SLOT)
             [(start,)] = session.execute("SELECT restart_lsn::text FROM pg_replication_slots")
-            (call := ddl.with_name("call")).write_text("CALL transfers();")
-            runs = transactions / _PER_CALL * 6 / 5
-            cluster.run("pgbench", _pgbench(runs, f"-f{call}@5", f"-f{ddl}@1"))
             [(end,)] = session.execute("SELECT pg_current_wal_flush_lsn()::text")
         files = box.folder / "files"
         files.mkdir()

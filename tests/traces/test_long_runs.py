@@ -128,7 +128,9 @@ def beside_long_transactions(plugin, creates):
     order = ["b_begin", "b_row", "c_begin", "c_row", "c_say"]
     for n in range(150):
         order += [f"a_{'ddl' if n % 40 == 9 else 'mark' if n % 50 == 0 else 'row'}"]
-        order += {70: ["b_ddl", *["b_table"] * creates], 60: ["c_abort", "c_begin", "c_xid"]}.get(n, [])
+        order += {70: ["b_ddl", *["b_table"] * creates], 60: ["c_abort", "c_begin", "c_xid"]}.get(
+            n, []
+        )
         order += [f"b_{work[n // 15 % len(work)]}"] * (n % 15 == 0 and n < 70)
     order += [*["b_new"] * creates, "b_many", "b_commit", "c_row", "c_commit", "a_row"]
     return spec_of(plugin, CALLS[plugin].replace(", 'streaming', 'on'", ""), order)
