@@ -1,4 +1,4 @@
-"""Has TLC judge what the clients saw, by a contract in specs/races."""
+"""Has TLC judge what the clients saw, by a contract of the specs."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _IF_DISTURBED = r"Disturbed!Lasting(JudgedCalls) \cup Faults(Disturbed!Seen(Judg
 
 
 def judge(contract: str, calls: Sequence[Call]) -> list[Fault]:
-    place = f"races, by {contract}"
+    place = f"a run that {contract} judges"
     is_disturbed = any(call.disturbance for call in calls)
     if not is_disturbed and (failed := next((call for call in calls if call.failure), None)):
         return [Fault(place, "a statement fails", f"{failed.op} succeeds", failed.failure)]
