@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pgtla.errors import BadInputError
 from pgtla.postgres.clusters import Sandbox, sandbox
 from pgtla.postgres.installs import Install
 
@@ -25,6 +26,14 @@ class CaptureRequest:
     @property
     def name(self) -> str:
         return self.scenario.name if self.scenario else PGBENCH
+
+    def toml_file(self, *, allows_probe: bool = False) -> Path:
+        """For the areas whose scenarios are TOML."""
+        if self.scenario is None:
+            raise BadInputError("a capture of this area takes a TOML scenario")
+        if self.probe and not allows_probe:
+            raise BadInputError("this area has no probe")
+        return self.scenario
 
     @contextmanager
     def sandbox(self) -> Iterator[Sandbox]:

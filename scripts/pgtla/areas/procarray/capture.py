@@ -21,7 +21,7 @@ from pgtla.areas.procarray.formats import (
 )
 from pgtla.capture.interface import CaptureRequest
 from pgtla.capture.manifest import read_toml
-from pgtla.errors import BadInputError, NoVerdictError
+from pgtla.errors import NoVerdictError
 from pgtla.postgres.clusters import Cluster
 
 _OVERFLOWING = MAX_CACHED_SUBXIDS + 2  # subtransactions
@@ -144,9 +144,7 @@ def read_scenario(path: Path) -> Scenario:
 
 
 def capture(request: CaptureRequest, folder: Path) -> None:
-    if request.scenario is None or request.probe:
-        raise BadInputError("a procarray capture takes a TOML scenario, and has no probe")
-    scenario = read_scenario(request.scenario)
+    scenario = read_scenario(request.toml_file())
     log = _Log()
     settings = {"max_prepared_transactions": str(scenario.sessions), **request.settings}
     with request.sandbox() as box:

@@ -1,6 +1,8 @@
 """Capturing one scenario, and validating the capture by its contract."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +10,12 @@ import psycopg
 import pydantic
 
 from pgtla.areas.races.contract import judge
-from pgtla.areas.races.formats import Call, Scenario, known_contract
+from pgtla.areas.races.formats import Call, Scenario, Stage, known_contract
 from pgtla.areas.races.hunt.runner import Runner
 from pgtla.capture.interface import CaptureRequest
 from pgtla.capture.manifest import Manifest, read_manifest, read_toml
 from pgtla.errors import BadInputError, NoVerdictError
+from pgtla.postgres.clusters import Sandbox
 from pgtla.validate.interface import Problem, ValidateRequest, Validation
 
 
@@ -27,23 +30,32 @@ def read_scenario(path: Path) -> Scenario:
 
 
 def capture(request: CaptureRequest, folder: Path) -> None:
-    if request.scenario is None or request.probe:
-        raise BadInputError("a capture of a race takes a TOML scenario, and has no probe")
-    scenario = read_scenario(request.scenario)
-    scenario.settings.update(request.settings)
-    with request.sandbox() as box:
-        try:
-            run = Runner(box).force(scenario)
-        except psycopg.Error as error:
-            raise NoVerdictError(f"the scenario cannot be run: {error}") from error
-    Capture(
-        area=scenario.area,
+    scenario = read_scenario(request.toml_file())
+    with recording(request, scenario, scenario.area, folder) as (box, seen):
+        run = Runner(box).force(scenario)
+        seen.calls, seen.missed = run.calls, run.missed
+
+
+@contextmanager
+def recording(
+    request: CaptureRequest, stage: Stage, area: str, folder: Path
+) -> Iterator[tuple[Sandbox, Capture]]:
+    """Where to run a scenario, and a capture to fill, which is then written."""
+    stage.settings.update(request.settings)
+    seen = Capture(
+        area=area,
         scenario=request.name,
         server_version=request.install.version,
-        contract=scenario.contract,
-        calls=run.calls,
-        missed=run.missed,
-    ).write(folder)
+        contract=stage.contract,
+        calls=[],
+        missed=[],
+    )
+    with request.sandbox() as box:
+        try:
+            yield box, seen
+        except psycopg.Error as error:
+            raise NoVerdictError(f"the scenario cannot be run: {error}") from error
+    seen.write(folder)
 
 
 def validate(request: ValidateRequest) -> Validation:

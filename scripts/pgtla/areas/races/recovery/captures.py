@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-import psycopg
-
-from pgtla.areas.races.captures import Capture
+from pgtla.areas.races.captures import recording
 from pgtla.areas.races.recovery.formats import Scenario
 from pgtla.areas.races.recovery.run import run
 from pgtla.areas.races.recovery.schedules import allowed
 from pgtla.capture.interface import CaptureRequest
 from pgtla.capture.manifest import read_toml
-from pgtla.errors import BadInputError, NoVerdictError
+from pgtla.errors import BadInputError
 
 
 def read_scenario(path: Path) -> Scenario:
@@ -23,20 +21,6 @@ def read_scenario(path: Path) -> Scenario:
 
 
 def capture(request: CaptureRequest, folder: Path) -> None:
-    if request.scenario is None or request.probe:
-        raise BadInputError("a capture of recovery takes a TOML scenario, and has no probe")
-    scenario = read_scenario(request.scenario)
-    scenario.settings.update(request.settings)
-    with request.sandbox() as box:
-        try:
-            calls = run(box, scenario)
-        except psycopg.Error as error:
-            raise NoVerdictError(f"the scenario cannot be run: {error}") from error
-    Capture(
-        area=scenario.area,
-        scenario=request.name,
-        server_version=request.install.version,
-        contract=scenario.contract,
-        calls=calls,
-        missed=[],
-    ).write(folder)
+    scenario = read_scenario(request.toml_file())
+    with recording(request, scenario, scenario.area, folder) as (box, seen):
+        seen.calls = run(box, scenario)

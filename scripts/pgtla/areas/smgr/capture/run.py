@@ -7,18 +7,16 @@ from pgtla.areas.smgr.capture.scenario_runner import run_scenario, smgr_probe
 from pgtla.areas.smgr.formats.capture_files import PROBE_IS_OFF
 from pgtla.areas.smgr.formats.scenario import Scenario, read_scenario
 from pgtla.capture.interface import CaptureRequest
-from pgtla.errors import BadInputError, NoVerdictError
+from pgtla.errors import NoVerdictError
 
 
 def capture(request: CaptureRequest, folder: Path) -> None:
-    if request.scenario is None:
-        raise BadInputError("an smgr capture takes a TOML scenario")
-    scenario = read_scenario(request.scenario)
+    scenario = read_scenario(path := request.toml_file(allows_probe=True))
     scenario.settings |= request.settings
     probe, no_probe = _probe(request, scenario)
     with request.sandbox() as box:
         primary = box.initdb("primary", {})
-        run_scenario(scenario, request.scenario, primary, folder, probe, no_probe)
+        run_scenario(scenario, path, primary, folder, probe, no_probe)
 
 
 def _probe(request: CaptureRequest, scenario: Scenario) -> tuple[Path | None, str | None]:
