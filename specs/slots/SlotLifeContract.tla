@@ -123,7 +123,7 @@ Drifted(span) ==
 IsExcused(span, call) ==
     \/ call.error = "terminated" /\ (MayEndSessions(span) \/ HasHad(span, {"terminate"}))
     \/ call.error = "conflict" /\ call.on = "standby"
-    \/ call.error = "canceled" /\ HasHad(span, {"cancel"})
+    \/ call.error = "canceled" /\ HasHad(span, {"cancel"}) /\ call.op # "ALTER"     \* That is canceled only if it waits.
     \/ call.error = "level" /\ call.on = "standby" /\ HasHad(span, {"restart as replica"})
     \/ call.error = "no database"
 
@@ -197,6 +197,7 @@ FaultsOfCalls(span, server, unsettled) ==
 FaultsOfLongCalls(span) ==
     LET IsLast(call) == \A other \in span.past \ {call} : other.on = call.on /\ other.op \in Changes /\ other.end > call.start =>
                             other.op \in InStreams \/ (other.slot # call.slot /\ other.op \notin Stops \cup {"sync"})
+        WaitedInVain(call) == call.error = "canceled" /\ call.slot \in Where(span.before, LAMBDA slot : slot.owner = "")
         drops == {call \in span.others : call.op = "DROP WAIT" /\ call.ended /\ Before(call, span.second) /\ IsLast(call)}
         ended == {call \in span.others : call.op \in Creations /\ call.lifetime = "" /\ call.ended /\ Before(call, span.second) /\ IsLast(call)}
     IN  {Flaw("a slot is gone", [slot |-> call.slot, after |-> call.op], DOMAIN span.after.seen)
@@ -204,7 +205,7 @@ FaultsOfLongCalls(span) ==
         {Flaw("a creation that failed leaves its slot", "no slot", call.slot)
             : call \in {call \in ended : call.error = "canceled" /\ call.slot \in DOMAIN span.after.seen}} \cup
         {Flaw("a drop does not wait for its slot and then drop it", "no slot", [slot |-> call.slot, error |-> call.error])
-            : call \in {call \in drops : call.error \in {"", "active"} /\ call.slot \in DOMAIN span.after.seen}}
+            : call \in {call \in drops : (call.error \in {"", "active"} \/ WaitedInVain(call)) /\ call.slot \in DOMAIN span.after.seen}}
 
 (* `awaited` is the setting of synchronized_standby_slots. *)
 FaultsOfHaste(span) ==
@@ -225,15 +226,15 @@ MayTimeOut(slot, server) == slot.restart > 0 /\ ~IsBeingSynced(server, slot)
 Removers(span) == {call.rows[1].xid : call \in {call \in Done(span.past) : call.op = "change a catalog"}}
 
 HasCause(span, slot, cause) ==
-    CASE slot.synced            -> TRUE
-      [] cause = "wal_removed"  -> (span.before.isLimited \/ Has(span, {"limit"})) /\ (IsBehind(slot, span.after) \/ Has(span, Changes))
+    CASE cause = "wal_removed"  -> (span.before.isLimited \/ Has(span, {"limit"})) /\ (IsBehind(slot, span.after) \/ Has(span, Changes))
       [] cause = "idle_timeout" -> /\ span.before.timesOut \/ Has(span, {"time out"})
                                    /\ ((MayTimeOut(slot, span.after) /\ slot.owner = "") \/ Has(span, Changes))
       [] cause = "wal_level_insufficient" -> span.first.on = "standby" /\ slot.logical /\ HasHad(span, {"restart as replica"})
       [] OTHER                  -> /\ span.first.on = "standby" /\ slot.logical
-                                   /\ \/ \E xid \in Removers(span) : xid >= slot.catalogXmin
-                                      \/ Has(span, {"vacuum"})
-                                      \/ HasHad(span, {"create the database", "restart as replica"})    \* 16 names no cause.
+                                   /\ \/ IF Has(span, {"vacuum"}) THEN slot.catalogXmin < span.after.frozen
+                                         ELSE \E xid \in Removers(span) : xid >= slot.catalogXmin
+                                      \/ HasHad(span, {"create the database"})
+                                      \/ cause = "conflict" /\ HasHad(span, {"restart as replica"})    \* 16 names no cause.
 
 MustBeInvalid(span, name) ==
     LET before == span.before   after == span.after   slot == after.seen[name]
@@ -288,8 +289,10 @@ FaultsOfWal(span) ==
 (* `strays` counts what pg_replslot has besides each slot's folder and its state file. *)
 FaultsOfLeftovers(span) ==
     LET after == span.after
-        mayStay == IF \E call \in Done(span.judged) : call.op \in Stops THEN 0 ELSE span.before.strays
-        isCalm == /\ IsQuiet(span) /\ ~MayEndSessions(span) /\ ~after.hasStandby /\ ~Has(span, {"leave debris", "terminate"})
+        hasRestarted == \E call \in Done(span.judged) : call.op \in Stops
+        mayStay == IF hasRestarted THEN 0 ELSE span.before.strays
+        isCalm == /\ IsQuiet(span) /\ ~after.hasStandby /\ ~Has(span, {"leave debris", "terminate"})
+                  /\ span.first.on = "primary" /\ (hasRestarted \/ ~MayEndSessions(span))
                   /\ \A call \in span.past : call.ended
         IsIdle(slot) == slot.owner = "" \/ ~slot.logical
     IN  (IF isCalm /\ after.strays > mayStay /\ \A name \in DOMAIN after.seen : IsIdle(after.seen[name])

@@ -155,6 +155,8 @@ class _Run:
             if not is_refused or "recovery mode" in reason:
                 raise
             if self._schedule.operations[step.op].allowed(reason) or not _NOT_OPEN.search(reason):
+                while not is_asleep(cluster):  # A refused backend counts until it has exited.
+                    yield
                 raise StatementError(reason) from None
             yield
 

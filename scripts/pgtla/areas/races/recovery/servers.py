@@ -42,7 +42,9 @@ class ServerPair:
         if how in _POWER_LOSSES:
             power_loss.cut(cluster)
         elif how == "single-user":
-            cluster.run("postgres", ["--single", "-D", cluster.data, "postgres"])
+            ended = cluster.run("postgres", ["--single", "-D", cluster.data, "postgres"])
+            with cluster.log.open("a", encoding="utf-8") as log:
+                log.write(ended.stderr)
         elif how == "wrap-xids":
             wraparound.move_xids(cluster, _XIDS_BEFORE_WRAPAROUND)
         self._start(name)
