@@ -42,17 +42,19 @@ CatalogAsOfNow(ledger, txn, rel) ==
             ELSE IF rel \in DOMAIN ledger.history[aspect] THEN Last(ledger.history[aspect][rel])
             ELSE UnknownVersion]
 
-(* A speculative insertion becomes a row if it is confirmed. *)
-WithLastConfirmed(items) ==
-    [i \in 1..Len(items) |->
-        IF i = Len(items) /\ items[i].kind = "speculative" THEN [items[i] EXCEPT !.kind = "change"] ELSE items[i]]
+(* A speculative insertion becomes a row at its confirmation, with the *)
+(* `exact` catalog as of that record.                                  *)
+WithLastConfirmed(items, exact) ==
+    IF items # <<>> /\ Last(items).kind = "speculative"
+    THEN [items EXCEPT ![Len(items)].kind = "change", ![Len(items)].exact = exact]
+    ELSE items
 
 (* A transaction's items after a heap record of an ordinary table. *)
 WithRowsOf(ledger, txn, rec) ==
     LET Row(kind) == [kind |-> kind, lsn |-> rec.lsn, xid |-> rec.xid,
                       rel |-> rec.rel, exact |-> CatalogAsOfNow(ledger, txn, rec.rel)]
     IN  CASE rec.op = "spec_insert"       -> Append(txn.items, Row("speculative"))
-          [] rec.op = "spec_confirm"      -> WithLastConfirmed(txn.items)
+          [] rec.op = "spec_confirm"      -> WithLastConfirmed(txn.items, CatalogAsOfNow(ledger, txn, rec.rel))
           [] rec.op = "spec_abort"        -> txn.items
           [] rec.op = "no_logical_delete" -> txn.items
           [] OTHER                        -> txn.items \o [i \in 1..rec.count |-> Row("change")]

@@ -37,13 +37,17 @@ ReorderBufferLargestStreamableTopTXN(d) ==
             THEN [xid |-> top, size |-> TotalSize(d, top)] ELSE largest
     IN  FoldSeq(Larger, [xid |-> InvalidXid, size |-> 0], d.based).xid
 
+(* Stock drops the changes of the subtransactions too, but goes on queueing *)
+(* theirs.  So a confirmation can be replayed without its insertion.        *)
+MarkedAborted(d, xid) == IF IsRepaired(d, "mark-aborted-subxacts") THEN Family(d, xid) ELSE <<xid>>
+
 (* The commit log may know of an abort whose record is still unread.  Then *)
 (* the transaction's changes are dropped.  Otherwise C returns false, and  *)
 (* `Evict` is what its caller does next.                                   *)
 (* @pg src/backend/replication/logical/reorderbuffer.c ReorderBufferCheckAndTruncateAbortedTXN *)
 ReorderBufferCheckAndTruncateAbortedTXN(d, xid, Evict(_, _)) ==
     IF xid \in d.reading.server.aborted /\ Has(d, "discard-aborted")
-    THEN SetFlag(ReorderBufferTruncateTXN(d, xid), xid, "is_aborted")
+    THEN FoldSeq(LAMBDA e, each : SetFlag(e, each, "is_aborted"), ReorderBufferTruncateTXN(d, xid), MarkedAborted(d, xid))
     ELSE Evict(d, xid)
 
 IsOverLimit(d) == d.opt.workMem # NoLimit /\ d.size >= d.opt.workMem

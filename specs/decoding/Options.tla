@@ -63,6 +63,7 @@ Repairs == StreamingRepairs \cup {
     "invalidations-from-commit",    \* see WithInvalidationsOfCommit
     "snapshot-for-invalidations",   \* see DecodeInvalidations
     "no-streaming-after-prepare",   \* see IsStreamable
+    "mark-aborted-subxacts",        \* see MarkedAborted
     "always-search-catchange",      \* see SnapBuildXidHasCatalogChanges
     "invalidate-after-late-prepare"}    \* see ReplayLatePrepare
 

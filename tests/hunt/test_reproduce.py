@@ -132,10 +132,9 @@ def test_step_that_sql_cannot_force_is_named(pgtla_here, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_fault_that_needs_other_sizes_is_not_called_absent(pgtla_here, tmp_path):
-    ended = pgtla_here(
-        "reproduce", "twophase.stock.streamed-again", "--pg", "18.6", "-o", tmp_path / "out"
-    )
+@pytest.mark.parametrize("fault", ["streamed-again", "speculative-abort"])
+def test_fault_that_needs_other_sizes_is_not_called_absent(pgtla_here, tmp_path, fault):
+    ended = pgtla_here("reproduce", f"twophase.stock.{fault}", "--pg", "18.6", "-o", tmp_path / "o")
     assert ended.code == 3
     assert "must fill logical_decoding_work_mem together" in " ".join(ended.err.split())
 

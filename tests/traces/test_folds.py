@@ -14,8 +14,6 @@ ASSUME \A i, j \in -1..6 : FoldRange(Append, <<0>>, i, j) = Defined!FoldRange(Ap
 ASSUME \A s \in Seqs : /\ FoldSeq(Append, <<0>>, s) = Defined!FoldSeq(Append, <<0>>, s)
                        /\ While(Below5, Grow, s \o s) = Defined!While(Below5, Grow, s \o s)
                        /\ Let(s, Grow) = Defined!Let(s, Grow)
-Items == UNION {[1..n -> [kind : {"speculative", "change", "message"}]] : n \in 0..3}
-ASSUME \A items \in Items : WithLastConfirmedInPlace(items) = WithLastConfirmed(items)
 \* As defined, this would overflow the stack: so the overrides are in force.
 ASSUME While(LAMBDA n : n < 1000000, LAMBDA n : n + 1, 0) = 1000000
 ====

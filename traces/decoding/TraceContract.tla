@@ -16,10 +16,6 @@
 (***************************************************************************)
 EXTENDS Contract, Subscriber, TraceInput, TracePlugin, TracePublications
 
-(* It takes the place of Contract's WithLastConfirmed, which copies all the items at each upsert. *)
-WithLastConfirmedInPlace(items) ==
-    IF items # <<>> /\ Last(items).kind = "speculative" THEN [items EXCEPT ![Len(items)].kind = "change"] ELSE items
-
 (* An observation as the callback that Subscriber expects.  What was sent was published. *)
 Event(seen, xid) == [xid |-> xid, seen |-> [publication |-> UnknownVersion]] @@ seen
 

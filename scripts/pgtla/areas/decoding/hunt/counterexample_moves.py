@@ -65,7 +65,7 @@ def _backend_moves(counterexample: Counterexample) -> Iterator[Move]:
             )
         if step.get("listed"):
             raise CannotForceError.at(number, action, _LISTED_AFTER_COMMIT)
-        if _streams_prepared(before, after):
+        if _streams_prepared(before, after) or _discards_before_confirmation(after):
             raise CannotForceError.at(number, action, _FULL_TOGETHER)
         if (
             step["records"]
@@ -100,6 +100,14 @@ def _streams_prepared(before: State, after: State) -> bool:
     """Whether a call of SlotCalls.tla streams what the subscriber has already prepared."""
     replays = after["result"]["replays"] if "result" in after else ()
     return any(r["streaming"] and r["xid"] in before["subscriber"]["prepared"] for r in replays)
+
+
+def _discards_before_confirmation(state: State) -> bool:
+    """Whether a subtransaction's ON CONFLICT has made the decoder discard its aborted parent."""
+    txns = as_mapping(state["decoder"]["subject"]["txns"]) if "decoder" in state else {}
+    discarded = (txn for txn in txns.values() if "is_aborted" in txn["flags"])
+    queues = (txns[xid]["changes"] for txn in discarded for xid in txn["subtxns"])
+    return any(queue and queue[0]["action"] == "spec_confirm" for queue in queues)
 
 
 def _streamed(state: State) -> list[int]:
