@@ -10,22 +10,23 @@
 (***************************************************************************)
 EXTENDS MCReplication
 
-MaxSessions == 6        \* @setting blocks that are open at once
+MaxSessions      == 6   \* @setting blocks that are open at once
+MaxNewSavepoints == 2   \* @setting savepoints before one statement
 
-ASSUME MaxSessions \in Nat
+ASSUME {MaxSessions, MaxNewSavepoints} \subseteq Nat
 
-Times(count, kind) == [i \in 1..count |-> kind]
+Times(count, kind) == {<<kind, i>> : i \in 1..count}
 
 (* A wrong catalog shows only in a row, so half of the statements write one. *)
 Turns ==
-    Times(3, "begin with a row") \o Times(5, "row") \o Times(3, "autocommit a row")
-    \o Times(2, "begin otherwise") \o Times(4, "other statement") \o Times(2, "autocommit otherwise")
-    \o Times(12, "continue") \o Times(4, "commit") \o Times(3, "rollback_to") \o Times(2, "prepare")
-    \o Times(1, "rollback") \o Times(1, "crash") \o Times(4, "running_xacts") \o Times(3, "vacuum")
-    \o Times(2, "read") \o Times(2, "catch up") \o Times(3, "call") \o Times(6, "create")
+    Times(3, "begin with a row") \cup Times(5, "row") \cup Times(3, "autocommit a row")
+    \cup Times(2, "begin otherwise") \cup Times(4, "other statement") \cup Times(2, "autocommit otherwise")
+    \cup Times(12, "continue") \cup Times(4, "commit") \cup Times(3, "rollback_to") \cup Times(2, "prepare")
+    \cup Times(1, "rollback") \cup Times(1, "crash") \cup Times(4, "running_xacts") \cup Times(3, "vacuum")
+    \cup Times(2, "read") \cup Times(2, "catch up") \cup Times(4, "call") \cup Times(20, "create")
 
 (* For SavepointChoices, so that one statement does not use up the bound. *)
-FewSavepoints == 0..Min(2, MaxSubxacts - db.used.subxacts)
+FewSavepoints == 0..Min(MaxNewSavepoints, MaxSubxacts - db.used.subxacts)
 
 BlockTurn(kind, top) ==
     CASE kind = "row"             -> NextStatement(top, BlockStatements \cap RowStatements)
@@ -48,15 +49,18 @@ BackendTurn(kind) ==
       [] kind = "crash"                -> phase \in {"absent", "ready"} /\ Crash
       [] OTHER                         -> \E top \in DOMAIN db.txns : BlockTurn(kind, top)
 
+(* A creator reads one batch at a time, so it needs more turns to keep up. *)
+CreatorGoesOn == phase # "ready" /\ (ReplicationSlotReserveWal \/ SnapBuildWaitSnapshot \/ ReadBatches(1))
+
 Turn(kind) ==
     CASE kind = "read"     -> ReadBatches(1)
       [] kind = "catch up" -> CatchUp
       [] kind = "vacuum"   -> Vacuum
-      [] kind = "create"   -> ReplicationSlotReserveWal \/ SnapBuildWaitSnapshot
+      [] kind = "create"   -> CreatorGoesOn
       [] kind = "call"     -> \E call \in Calls : CallSlot(call)
       [] OTHER             -> BackendTurn(kind) /\ PassedOn(phase)
 
-SimulationNext == IF HasOutput THEN OutputIsDropped ELSE \E turn \in DOMAIN Turns : Turn(Turns[turn])
+SimulationNext == IF HasOutput THEN OutputIsDropped ELSE \E turn \in Turns : Turn(turn[1])
 
 SimulationSpec == ReplicationInit /\ [][SimulationNext]_<<vars, replicationVars>>
 =============================================================================

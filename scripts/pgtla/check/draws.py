@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from random import Random
 
 from pgtla.check.plans import changed_by_user, plan_claims, same_kind
-from pgtla.claims.conditions import Condition
+from pgtla.claims.conditions import Atom, Condition
 from pgtla.claims.features import (
     Feature,
     FeaturesFile,
@@ -21,12 +22,11 @@ from pgtla.tla.configs import read_config
 from pgtla.tla.library import Library
 from pgtla.tla.modules import root_and_extended
 from pgtla.tla.scopes import Model
-from pgtla.tla.settings import settings_of, with_defaults
+from pgtla.tla.settings import allowed_words, settings_of, with_defaults
 from pgtla.tla.temporal import needs_cycles
 from pgtla.tla.values import Value
 
-_SHARE_OF_FULL = 0.4  # So many batches have all on that the claim allows.
-_LEAST_DENSITY = 0.2  # In each other one, the chance of a feature is drawn from this to 1.
+_LEAST_DENSITY = 0.75  # In each batch, the chance of a feature is drawn from this to 1.
 
 
 @dataclass(frozen=True)
@@ -60,27 +60,51 @@ class Subject:
         breaking = {feature.name for feature in self.file.feature if checked & {*feature.breaks}}
         return {*self.claim.without, *breaking}
 
+    @property
+    def own_repairs(self) -> list[Condition]:
+        """Those of the known fault that the claim is about."""
+        return self.usable([f.repair for f in self.file.fault if self.claim.id in f.claims])
+
     def usable(self, conditions: Sequence[Condition]) -> list[Condition]:
+        """Those that speak only of the model's own settings, in words that its ASSUMEs allow."""
         constants, modules = self.question.config.constants, extended_names(self.question.modules)
-        return [each for each in conditions if each.applies(constants, modules)]
+        return [
+            each
+            for each in conditions
+            if each.applies(constants, modules) and all(map(self._is_known, each.atoms))
+        ]
+
+    def _is_known(self, atom: Atom) -> bool:
+        words = self._words.get(atom.name) if isinstance(atom.value, str) else None
+        return not words or atom.value in words
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        return allowed_words(self.question.modules)
 
     def draw(self, random: Random) -> "Draw":
         faults = (fault for fault in self.file.fault if self.claim.id not in fault.claims)
         repairs = [Switch((r,), is_repair=True) for r in self.usable([f.repair for f in faults])]
         draw = Draw(self, _one_of_each(self.simulation.draw, random), tuple(repairs))
-        is_full = random.random() < _SHARE_OF_FULL
-        density = 1 if is_full else random.uniform(_LEAST_DENSITY, 1)
-        for feature in random.sample(self.file.feature, len(self.file.feature)):
-            if random.random() < density and self.usable(feature.on):
-                more = replace(
-                    draw, switches=(*draw.switches, self._switch(feature, random, is_full))
-                )
-                draw = more if more.is_allowed else draw
+        density = random.uniform(_LEAST_DENSITY, 1)
+        switches = [
+            self._switch(feature, random, density)
+            for feature in random.sample(self.file.feature, len(self.file.feature))
+            if random.random() < density * feature.chance
+            and feature.name not in self.excluded
+            and self.usable(feature.on)
+        ]
+        if (whole := draw.adding(*switches)).is_allowed:
+            return whole
+        for switch in switches:
+            draw = more if (more := draw.adding(switch)).is_allowed else draw
         return draw
 
-    def _switch(self, feature: Feature, random: Random, is_full: bool) -> Switch:
+    def _switch(self, feature: Feature, random: Random, density: float) -> Switch:
         usable = self.usable(feature.on)
-        conditions = usable if is_full else random.sample(usable, random.randint(1, len(usable)))
+        conditions = [each for each in usable if random.random() < density] or [
+            random.choice(usable)
+        ]
         return Switch(tuple(conditions), _one_of_each(feature.draw, random))
 
 
@@ -96,13 +120,17 @@ class Draw:
     bounds: Mapping[str, Value] = field(default_factory=dict)
     switches: tuple[Switch, ...] = ()
 
+    def adding(self, *switches: Switch) -> "Draw":
+        return replace(self, switches=(*self.switches, *switches))
+
     def without(self, switch: Switch) -> "Draw":
         return replace(self, switches=tuple(each for each in self.switches if each is not switch))
 
     @property
     def is_allowed(self) -> bool:
         """Turning one feature on can turn on another, which the claim may exclude."""
-        return self.subject.excluded.isdisjoint(self._features_in(self._drawn))
+        excluded = self.subject.excluded
+        return not excluded or excluded.isdisjoint(self._features_in(self._drawn))
 
     @property
     def question(self) -> Question:
@@ -129,9 +157,8 @@ class Draw:
         subject, question = self.subject, self.subject.question
         large = _with(question.config.constants, self.bounds)
         defaults = {name: each.default for name, each in settings_of(question.modules).items()}
-        own_repairs = [f.repair for f in subject.file.fault if subject.claim.id in f.claims]
         constants = dict(large)
-        for condition in [*own_repairs, *(c for f in subject.file.feature for c in f.on)]:
+        for condition in [*subject.own_repairs, *(c for f in subject.file.feature for c in f.on)]:
             constants |= condition.atoms[0].made(False, constants, defaults)
         for switch in self.switches:
             constants = _with(constants, switch.values)
@@ -195,7 +222,7 @@ def _covered(claim: Claim, question: Question, settings: Mapping[str, str]) -> I
         )
     kept = {name: own[name] for name in claim.keeps}
     for simulation in file.simulations_of(question.modules):
-        moved = _moved(question, file, simulation.config) if simulation.config else question
+        moved = _moved(question, file, simulation)
         if moved is None:
             continue
         constants = moved.config.constants
@@ -207,17 +234,22 @@ def _covered(claim: Claim, question: Question, settings: Mapping[str, str]) -> I
         yield Subject(claim, replace(moved, config=config), file, simulation, settings, kept)
 
 
-def _moved(question: Question, file: FeaturesFile, config_name: str) -> Question | None:
+def _moved(question: Question, file: FeaturesFile, simulation: Simulation) -> Question | None:
     """The question, asked of a simulation's own config. None if that lacks what it names."""
-    origin = file.file.parent / config_name
+    if simulation.config is None:
+        return question
+    origin = file.file.parent / simulation.config
     root, config = read_config(origin)
     modules = Library(library_folders("proofs")).closure(root, origin)
     old = question.config
+    overrides = {
+        name: new for name, new in old.overrides.items() if name not in simulation.needless
+    }
     defined = {name for module in root_and_extended(modules) for name in module.definitions}
-    if not {*old.checked} <= {*config.checked} or not {*old.overrides.values()} <= defined:
+    if not {*old.checked} <= {*config.checked} or not {*overrides.values()} <= defined:
         return None
     settings = settings_of(modules)
     kept = {name: value for name, value in old.constants.items() if name in settings}
-    config = config.assigned(kept | dict(config.constants), old.overrides)
+    config = config.assigned(kept | dict(config.constants), overrides)
     config = with_defaults(config, modules).checking_only(old.checked)
     return replace(question, modules=modules, config=config, origin=origin)

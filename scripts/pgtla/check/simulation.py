@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from random import Random
 
 from pgtla.check.cache import Outcome, ResultCache
-from pgtla.check.draws import Draw, Subject, subjects_of
+from pgtla.check.draws import Draw, Subject, Switch, subjects_of
 from pgtla.check.plans import plan_claims, require_settings
 from pgtla.check.results import CheckResult, ClaimResult
 from pgtla.check.scheduler import RunOptions
@@ -22,6 +22,8 @@ from pgtla.engines.tlc.stepping.walker import FalseAssumptionError, Walker, Walk
 from pgtla.errors import BadInputError, NoVerdictError
 
 _DRAWS_FOR_A_BATCH = 30  # An ASSUME may rule out some combinations of features.
+
+_Repeat = Callable[[Walker, Question, int, str], Walks]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Simulated:
     repairs: Sequence[str] = ()  # those of other known faults that were on
     features: Sequence[str] = ()  # those that the counterexample has on, or that any batch had
     unshrunk_steps: int | None = None
+    is_known_fault: bool | None = None  # whether the repair of the claim's own fault removes it
 
 
 @dataclass(frozen=True)
@@ -64,19 +67,22 @@ def simulate_claims(
         require_settings(settings, {name for config in configs for name in config.constants})
         engine.prepare()
     options.observer.planned(len(subjects))
-    with closing(_Simulator(asked, options)) as simulator:
+    with closing(Simulator(asked, options, len(subjects))) as simulator:
         chosen = (claim for claim in claims if claim.id in subjects)
         return [simulator.run(run, claim, subjects[claim.id]) for run, claim in enumerate(chosen)]
 
 
-class _Simulator:
-    def __init__(self, asked: SimulationOptions, options: RunOptions) -> None:
+class Simulator:
+    """One JVM for each job, which serves so many claims."""
+
+    def __init__(self, asked: SimulationOptions, options: RunOptions, claims: int) -> None:
         self._asked, self._options = asked, options
         self._cache = ResultCache(engine.identity())
         self._idle: SimpleQueue[Walker] = SimpleQueue()
         self._resources, stop = ExitStack(), threading.Event()
         for _ in range(options.jobs):
-            self._idle.put(self._resources.enter_context(closing(Walker(1 / options.jobs, stop))))
+            walker = Walker(1 / options.jobs, stop, asked.seconds * claims)
+            self._idle.put(self._resources.enter_context(closing(walker)))
         self._pool = self._resources.enter_context(ThreadPoolExecutor(options.jobs))
         self._resources.callback(stop.set)
 
@@ -119,6 +125,7 @@ class _Simulator:
             sorted({repair for batch in shown for repair in batch.draw.repairs}),
             sorted({feature for batch in shown for feature in batch.draw.features}),
             batches[-1].walks.unshrunk_steps if found else None,
+            self._is_known_fault(found, batches[-1].draw) if found else None,
         )
 
     def _batches(self, subjects: Sequence[Subject], deadline: float) -> Iterator[_Batch]:
@@ -160,26 +167,41 @@ class _Simulator:
         """Its failure, with each feature and repair turned off that the failure does not need."""
         if batch.walks.failure is None:
             return None
+        fewer = batch
         for feature in [switch for switch in batch.draw.switches if not switch.is_repair]:
-            batch = self._repeated(batch, batch.draw.without(feature)) or batch
-        repaired = batch.draw
+            fewer = self._repeated(fewer, fewer.draw.without(feature)) or fewer
+        repaired = fewer.draw
         for repair in [switch for switch in repaired.switches if switch.is_repair]:
             # Without the repair, shrinking could slide into the known fault.
-            again = self._repeated(batch, batch.draw.without(repair))
+            again = self._repeated(fewer, fewer.draw.without(repair))
             if again and self._repeated(again, repaired):
-                batch = again
-        return batch
+                fewer = again
+        if fewer.walks.failure:
+            return fewer
+        return self._repeated(fewer, fewer.draw, Walker.repeat) or batch
 
-    def _repeated(self, batch: _Batch, draw: Draw) -> _Batch | None:
-        """The same failure under another draw, if there is one."""
-        if not (draw.is_allowed and batch.walks.failure):
+    def _is_known_fault(self, found: _Batch, drawn: Draw) -> bool | None:
+        """Whether the same choices are harmless with all repairs on. None if that is not known."""
+        if not (own := drawn.subject.own_repairs):
             return None
+        others = (switch for switch in drawn.switches if switch.is_repair)
+        repaired = found.draw.adding(Switch(tuple(own)), *others)
+        question = repaired.question
+        if not all(each.is_true(question.config.constants, ()) for each in own):
+            return None  # --set keeps the repair off.
+        walks = self._again(found, repaired, Walker.repeat)
+        return not walks.fails if walks else None
+
+    def _repeated(self, batch: _Batch, draw: Draw, how: _Repeat = Walker.sketch) -> _Batch | None:
+        """The same failure under another draw, if there is one."""
+        walks = self._again(batch, draw, how) if draw.is_allowed else None
+        return _Batch(draw, walks) if walks and walks.fails == batch.walks.fails else None
+
+    def _again(self, batch: _Batch, draw: Draw, how: _Repeat) -> Walks | None:
         walker = self._idle.get()
         try:
-            walks = walker.repeat(draw.question, draw.subject.simulation.steps, batch.walks.choices)
+            return how(walker, draw.question, draw.subject.simulation.steps, batch.walks.choices)
         except (SpecError, NoVerdictError):
             return None
         finally:
             self._idle.put(walker)
-        is_same = walks.failure and walks.failure.violated == batch.walks.failure.violated
-        return _Batch(draw, walks) if is_same else None

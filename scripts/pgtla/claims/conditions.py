@@ -10,6 +10,7 @@ _FORMS = {
     "extends": r"extends (?P<name>\w+)",
     "not": r"not (?P<name>\w+)",
     "in": r'(?P<value>"[^"]*"|TRUE|FALSE) in (?P<name>\w+)',
+    "not in": r'(?P<value>"[^"]*") not in (?P<name>\w+)',
     ">=": r"(?P<name>\w+) >= (?P<value>\d+)",
     "<=": r"(?P<name>\w+) <= (?P<value>\d+)",
     "=": r'(?P<name>\w+) = (?P<value>\d+|"[^"]*")',
@@ -33,8 +34,8 @@ class Atom:
         return self.form == "extends" or self._accepts(constants[self.name])
 
     def _accepts(self, value: Value) -> bool:
-        if self.form == "in":
-            return isinstance(value, frozenset) and self.value in value
+        if self.form in ("in", "not in"):
+            return isinstance(value, frozenset) and (self.value in value) == (self.form == "in")
         if self.form in (">=", "<="):
             size = len(value) if isinstance(value, frozenset) else value
             if type(size) is not int:
@@ -49,8 +50,9 @@ class Atom:
         if self.form == "extends" or self.name not in constants:
             return {}
         old = constants[self.name]
-        if self.form == "in" and isinstance(old, frozenset):
-            return {self.name: old | {self.value} if truth else old - {self.value}}
+        if self.form in ("in", "not in") and isinstance(old, frozenset):
+            is_member = truth == (self.form == "in")
+            return {self.name: old | {self.value} if is_member else old - {self.value}}
         near = [self.value + step for step in (0, -1, 1)] if type(self.value) is int else []
         values: list[Value] = [old, preferred.get(self.name), self.value, *near]
         values += [True, False, 1, 0, frozenset()]
@@ -85,6 +87,6 @@ def _atom(text: str) -> Atom:
             value = found.groupdict().get("value")
             return Atom(form, found["name"], parse_value(value) if value else None)
     raise ValueError(
-        f'`{text}` is none of X, not X, "word" in X, X >= 1, X <= 1, X = 1, X = "word" and '
-        "extends MODULE"
+        f'`{text}` is none of X, not X, "word" in X, "word" not in X, X >= 1, X <= 1, X = 1, '
+        'X = "word" and extends MODULE'
     )

@@ -31,12 +31,14 @@ class Feature(Table):
     name: Text
     on: Annotated[list[_Condition], Field(min_length=1)]  # It is on if any of these is true.
     draw: dict[Name, _Choices] = {}
+    chance: Annotated[float, Field(gt=0, le=1)] = 1  # how often it is drawn, against the others
     breaks: list[Name] = []  # properties that it falsifies by design
 
 
 class Simulation(Table):
     model: Annotated[list[Name], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
     config: Text | None = None
+    needless: list[Name] = []  # overrides that the config's module does without
     steps: Annotated[int, Field(ge=1, le=10_000)] = 100
     set: Constants = {}
     draw: dict[Name, _Choices] = {}

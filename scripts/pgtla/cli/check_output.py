@@ -130,6 +130,9 @@ def print_simulated(simulated: Simulated, asked: SimulationOptions) -> None:
         lines += [f"Features that it has on: {features}."] * (not simulated.has_own_bounds)
     elif not simulated.has_own_bounds:
         lines.append(f"Features drawn in {simulated.batches:,} batches: {features}.")
+    if simulated.is_known_fault is not None:
+        effect = "removes it" if simulated.is_known_fault else "leaves it, so this is another fault"
+        lines.append(f"The repair of the claim's known fault {effect}.")
     if simulated.repairs:
         lines.append(f"Other known faults were repaired: {', '.join(simulated.repairs)}.")
     if counterexample or simulated.has_own_bounds:

@@ -2,7 +2,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Turns what Export wrote into Code. It finds each name's slot here, where TLC searches at each use. */
-class Compiler {
+final class Compiler {
     private final Table program;
     private final Overrides overrides;
     private final Map<Object, Long> lines = new HashMap<>();

@@ -75,7 +75,7 @@ final class Seq {
                     ? new Seq(left.with(index, item), right)
                     : new Seq(left, right.with(index - left.size, item));
         }
-        Object[] changed = items.clone();
+        Object[] changed = Arrays.copyOf(items, size); // Only the slower compiler of the JVM makes clone() fast.
         changed[index] = item;
         return new Seq(changed);
     }

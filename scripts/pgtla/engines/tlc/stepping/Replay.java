@@ -1,15 +1,15 @@
-package tlc2.tool.impl;
-
 import java.util.*;
+import tlc2.tool.impl.Choice;
 
 /** Makes the choices of earlier steps again, as far as they are still on offer. */
-final class Replay implements Stepper.Chooser {
+final class Replay implements Choice.Chooser {
     final Set<String> missed = new TreeSet<>(); // the places that did not offer a wanted number
 
     private final String shiftedPlace;
     private final int from;
     private final int shift;
-    private List<Stepper.Choice> wanted;
+    private boolean goesByRank;
+    private List<Choice> wanted;
 
     /**
      * At `shiftedPlace`, numbers from `from` on are `shift` lower than they were. In place of any
@@ -21,14 +21,21 @@ final class Replay implements Stepper.Chooser {
         this.shift = shift;
     }
 
+    /** Among numbers it takes the first, the second and so on, as before, whatever they are now. */
+    static Replay byRank() {
+        Replay replay = new Replay("", 0, 0);
+        replay.goesByRank = true;
+        return replay;
+    }
+
     /** A step that cannot be taken is skipped. One that needs no choice is taken when it comes. */
-    Walk extended(Walk walk, List<List<Stepper.Choice>> steps, int longest) {
-        Deque<List<Stepper.Choice>> left = new ArrayDeque<>(steps);
+    Walk extended(Walk walk, List<List<Choice>> steps, int longest) {
+        Deque<List<Choice>> left = new ArrayDeque<>(steps);
         left.removeIf(List::isEmpty);
         left.add(List.of());
         while (!left.isEmpty() && walk.failure == null && walk.steps.size() < longest) {
             wanted = left.peek();
-            if (!walk.extend(this) || !walk.spec.made.isEmpty()) {
+            if (!walk.extend(this) || !walk.model.made().isEmpty()) {
                 left.pop();
             }
         }
@@ -36,21 +43,29 @@ final class Replay implements Stepper.Chooser {
     }
 
     @Override
-    public List<Stepper.Choice> order(List<Stepper.Choice> branches, List<Stepper.Choice> made) {
-        Stepper.Choice before = branches.isEmpty() ? null : wantedAt(branches.get(0).place, made);
+    public Iterator<Choice> order(List<Choice> branches, List<Choice> made) {
+        return toTry(branches, made).iterator();
+    }
+
+    private List<Choice> toTry(List<Choice> branches, List<Choice> made) {
+        Choice before = branches.isEmpty() ? null : wantedAt(branches.get(0).place, made);
         if (before == null) {
             return made.isEmpty() ? List.of() : branches;
+        }
+        boolean isOfNumbers = before.words.stream().allMatch(Replay::isNumber);
+        if (goesByRank && isOfNumbers && before.index < branches.size()) {
+            return List.of(branches.get(before.index));
         }
         List<String> words = new ArrayList<>(before.words);
         if (before.place.equals(shiftedPlace)) {
             words.replaceAll(word -> isNumber(word) ? shifted(Integer.parseInt(word)) : word);
         }
-        for (Stepper.Choice branch : branches) {
+        for (Choice branch : branches) {
             if (branch.words.equals(words)) {
                 return List.of(branch);
             }
         }
-        if (before.words.stream().allMatch(Replay::isNumber)) {
+        if (isOfNumbers) {
             missed.add(before.place);
             return List.of();
         }
@@ -58,7 +73,7 @@ final class Replay implements Stepper.Chooser {
     }
 
     /** A step can come to one place several times. */
-    private Stepper.Choice wantedAt(String place, List<Stepper.Choice> made) {
+    private Choice wantedAt(String place, List<Choice> made) {
         long visits = made.stream().filter(choice -> choice.place.equals(place)).count();
         return wanted.stream().filter(choice -> choice.place.equals(place))
                 .skip(visits).findFirst().orElse(null);

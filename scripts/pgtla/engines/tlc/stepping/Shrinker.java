@@ -1,6 +1,5 @@
-package tlc2.tool.impl;
-
 import java.util.*;
+import tlc2.tool.impl.Choice;
 
 /**
  * Makes a failing walk simpler, by leaving out steps or taking earlier branches, and then making
@@ -8,19 +7,19 @@ import java.util.*;
  * costs only time.
  */
 final class Shrinker {
-    private static final long EVALUATIONS = 300_000_000;
+    private static final long WORK = 300_000_000;
     private static final int LARGEST_SHIFT = 3;
     private static final int EARLIER_BRANCHES = 4;
     private static final int LONGEST_FOR_PAIRS = 24;
 
     private final int longest;
-    private final long lastEvaluation;
+    private final long lastWork;
     private Walk best;
 
     private Shrinker(Walk failing, int longest) {
         this.longest = longest;
         best = failing;
-        lastEvaluation = failing.spec.evaluations + EVALUATIONS;
+        lastWork = failing.model.work() + WORK;
     }
 
     static Walk shrunk(Walk failing, int longest) {
@@ -46,7 +45,7 @@ final class Shrinker {
         int length = best.steps.size();
         for (int first = 0; first < length && length <= LONGEST_FOR_PAIRS; first++) {
             for (int second = first + 1; second < length; second++) {
-                List<List<Stepper.Choice>> rest = stepsFrom(first + 1);
+                List<List<Choice>> rest = stepsFrom(first + 1);
                 rest.remove(second - first - 1);
                 if (isChosen(first) && isChosen(second) && attempt(first, rest)) {
                     return true;
@@ -67,11 +66,11 @@ final class Shrinker {
     }
 
     private void takeEarlierBranch(int step, int at) {
-        Stepper.Choice taken = best.steps.get(step).get(at);
+        Choice taken = best.steps.get(step).get(at);
         for (int index = 0; index < Math.min(taken.index, EARLIER_BRANCHES); index++) {
-            List<List<Stepper.Choice>> rest = stepsFrom(step);
+            List<List<Choice>> rest = stepsFrom(step);
             rest.set(0, new ArrayList<>(rest.get(0)));
-            rest.get(0).set(at, new Stepper.Choice(taken.place, index, List.of("any")));
+            rest.get(0).set(at, new Choice(taken.place, index, List.of("any")));
             if (attempt(step, rest)) {
                 return;
             }
@@ -82,18 +81,18 @@ final class Shrinker {
         return !best.steps.get(step).isEmpty();
     }
 
-    private List<List<Stepper.Choice>> stepsFrom(int first) {
+    private List<List<Choice>> stepsFrom(int first) {
         return new ArrayList<>(best.steps.subList(first, best.steps.size()));
     }
 
     /**
      * Tries the first steps of the best walk, followed by `rest`. What a counter gave out, such as
      * an xid, is lower once an earlier step is gone. So where a number is no longer on offer,
-     * the numbers at that place are lowered from some number on.
+     * it goes by their order, or else lowers the numbers at that place from some number on.
      */
-    private boolean attempt(int kept, List<List<Stepper.Choice>> rest) {
+    private boolean attempt(int kept, List<List<Choice>> rest) {
         Replay plain = new Replay("", 0, 0);
-        if (improves(plain, kept, rest)) {
+        if (improves(plain, kept, rest) || !plain.missed.isEmpty() && improves(Replay.byRank(), kept, rest)) {
             return true;
         }
         for (String place : plain.missed) {
@@ -110,8 +109,8 @@ final class Shrinker {
         return false;
     }
 
-    private boolean improves(Replay replay, int kept, List<List<Stepper.Choice>> rest) {
-        if (best.spec.evaluations > lastEvaluation) {
+    private boolean improves(Replay replay, int kept, List<List<Choice>> rest) {
+        if (best.model.work() > lastWork) {
             return false;
         }
         Walk walk = replay.extended(new Walk(best, kept), rest, longest);
@@ -120,7 +119,7 @@ final class Shrinker {
         return isBetter;
     }
 
-    private static SortedSet<Integer> numbersAt(String place, List<List<Stepper.Choice>> steps) {
+    private static SortedSet<Integer> numbersAt(String place, List<List<Choice>> steps) {
         SortedSet<Integer> numbers = new TreeSet<>();
         steps.stream().flatMap(List::stream).filter(choice -> choice.place.equals(place))
                 .flatMap(choice -> choice.words.stream()).filter(Replay::isNumber)

@@ -1,9 +1,12 @@
 package tlc2.tool.impl;
 
 import java.util.*;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
 import tla2sany.semantic.*;
 import tlc2.tool.*;
 import tlc2.tool.coverage.CostModel;
+import tlc2.tool.impl.Choice.Chooser;
 import tlc2.util.Context;
 import tlc2.value.impl.*;
 import util.SimpleFilenameToStream;
@@ -15,33 +18,19 @@ import util.SimpleFilenameToStream;
  * next-state relation. Here a Chooser says which branches to try, and the first that leads to a
  * state is taken. So a step costs one successor, and not all of them.
  */
-class Stepper extends Tool {
-    /** One branch at a place of the spec. Each word is a number, or the hash of another value. */
-    static final class Choice {
-        final String place;
-        final int index;
-        final List<String> words;
-
-        Choice(String place, int index, List<String> words) {
-            this.place = place;
-            this.index = index;
-            this.words = words;
-        }
-    }
-
-    interface Chooser {
-        /** Those of the `branches` to try, in order, after the choices `made` in this step. */
-        List<Choice> order(List<Choice> branches, List<Choice> made);
-    }
-
+public class Stepper extends Tool {
     private interface Branch {
         void follow(int index);
     }
 
-    long evaluations; // a measure of work that is the same on every machine
-    List<Choice> made = new ArrayList<>(); // by the last step, even if it threw
-    SemanticNode thrownAt; // the innermost expression that the last exception left
+    public long evaluations; // a measure of work that is the same on every machine
+    public List<Choice> made = new ArrayList<>(); // by the last step, even if it threw
+    public SemanticNode thrownAt; // the innermost expression that the last exception left
+    public Function<Value, List<String>> wording; // of a value that is chosen
+    public IntConsumer outcomes; // is told a number for each test and its result
 
+    private Map<SemanticNode, Integer> levels; // TLC's constructor fills it, so it has no initial value
+    private boolean isPlain;
     private RuntimeException thrown;
     private Chooser chooser; // null while this behaves as TLC
     private TLCState successor;
@@ -49,12 +38,12 @@ class Stepper extends Tool {
     private long latestFingerprint;
     private final Map<SemanticNode, String> places = new IdentityHashMap<>();
 
-    Stepper(String module) {
+    public Stepper(String module) {
         super(module, module, new SimpleFilenameToStream());
     }
 
     /** A successor that differs from the state and meets the constraints, or null. */
-    TLCState step(TLCState state, Chooser chooser) {
+    public TLCState step(TLCState state, Chooser chooser) {
         Action next = getNextStateSpec();
         long before = state == latest ? latestFingerprint : state.fingerPrint();
         INextStateFunctor keep = new INextStateFunctor() {
@@ -93,7 +82,7 @@ class Stepper extends Tool {
         if (successor != null) {
             return to;
         }
-        int code = chooser == null || isCondition(node) ? 0 : BuiltInOPs.getOpCode(node.getOperator().getName());
+        int code = chooser == null || isCondition(node, LevelConstants.ActionLevel) ? 0 : BuiltInOPs.getOpCode(node.getOperator().getName());
         ExprOrOpArgNode[] operands = node.getArgs();
         List<List<String>> branches = new ArrayList<>();
         Branch branch;
@@ -109,7 +98,7 @@ class Stepper extends Tool {
             for (Context each; (each = all.nextElement()) != null; ) {
                 List<String> words = new ArrayList<>();
                 for (SymbolNode name : chosenNames(node)) {
-                    words.add(word(each.lookup(name)));
+                    words.addAll(wording.apply((Value) each.lookup(name)));
                 }
                 bound.add(each);
                 branches.add(words);
@@ -121,7 +110,7 @@ class Stepper extends Tool {
             ValueEnumeration all = ((Enumerable) set).elements();
             for (Value each; (each = all.nextElement()) != null; ) {
                 values.add(each);
-                branches.add(List.of(word(each)));
+                branches.add(wording.apply(each));
             }
             branch = i -> getNextStatesApplImpl(action, node, rest, context, from,
                     to.copy().bind(variable.getName(), values.get(i)), keep, cm);
@@ -133,12 +122,13 @@ class Stepper extends Tool {
     }
 
     private void choose(OpApplNode node, List<List<String>> branches, Branch branch) {
-        String place = places.computeIfAbsent(node, n -> word(n.getLocation()));
+        String place = places.computeIfAbsent(node, Stepper::placeOf);
         List<Choice> choices = new ArrayList<>();
         for (List<String> words : branches) {
             choices.add(new Choice(place, choices.size(), words));
         }
-        for (Choice choice : chooser.order(choices, made)) {
+        for (Iterator<Choice> order = chooser.order(choices, made); order.hasNext(); ) {
+            Choice choice = order.next();
             int before = made.size();
             made.add(choice);
             branch.follow(choice.index);
@@ -149,14 +139,14 @@ class Stepper extends Tool {
         }
     }
 
-    /** Without primes, and without operators that may bring some, any true branch will do. */
-    private static boolean isCondition(OpApplNode node) {
-        return node.getLevel() < LevelConstants.ActionLevel
+    /** Below the level at which it could give a variable its value, any true branch will do. */
+    public static boolean isCondition(ExprNode node, int level) {
+        return node.getLevel() < level
                 && node.getLevelParams().stream().noneMatch(parameter -> parameter.getArity() > 0);
     }
 
     /** Those that \E binds, but for the idiom \E x \in {e}, which only names a value. */
-    private static List<SymbolNode> chosenNames(OpApplNode exists) {
+    public static List<SymbolNode> chosenNames(OpApplNode exists) {
         List<SymbolNode> names = new ArrayList<>();
         ExprNode[] sets = exists.getBdedQuantBounds();
         for (int i = 0; i < sets.length; i++) {
@@ -169,16 +159,19 @@ class Stepper extends Tool {
         return names;
     }
 
-    private static String word(Object value) {
-        String text = value.toString();
-        return value instanceof IntValue ? text : "h" + Integer.toHexString(text.hashCode());
+    public static String placeOf(SemanticNode node) {
+        return "p" + Integer.toHexString(node.getLocation().toString().hashCode());
     }
 
     @Override
     protected Value evalAppl(OpApplNode node, Context c, TLCState s0, TLCState s1, int control, CostModel cm) {
         evaluations++;
         try {
-            return evalApplImpl(node, c, s0, s1, control, cm);
+            Value value = evalApplImpl(node, c, s0, s1, control, cm);
+            if (outcomes != null && value instanceof BoolValue) {
+                outcomes.accept(2 * node.myUID + (((BoolValue) value).val ? 1 : 0));
+            }
+            return value;
         } catch (RuntimeException error) {
             if (error != thrown) {
                 thrown = error;
@@ -186,6 +179,36 @@ class Stepper extends Tool {
             }
             throw error;
         }
+    }
+
+    /**
+     * TLC finds a definition's level by following every call in it, however often it has been there
+     * before. That takes seconds for the decoder. Where names keep their meanings, once is enough.
+     */
+    @Override
+    public int getLevelBound(SemanticNode node, Context c, int tool) {
+        levels = levels == null ? new IdentityHashMap<>() : levels;
+        boolean wasPlain = isPlain;
+        isPlain = (wasPlain || c == Context.Empty) && !changesMeanings(node);
+        try {
+            if (!isPlain) {
+                return super.getLevelBound(node, c, tool);
+            }
+            Integer level = levels.get(node);
+            if (level == null) {
+                levels.put(node, level = super.getLevelBound(node, c, tool));
+            }
+            return level;
+        } finally {
+            isPlain = wasPlain;
+        }
+    }
+
+    /** An INSTANCE may substitute. Within a recursion, TLC takes the calls in progress for constants. */
+    private static boolean changesMeanings(SemanticNode node) {
+        SymbolNode called = node instanceof OpApplNode ? ((OpApplNode) node).getOperator() : null;
+        return node instanceof SubstInNode && ((SubstInNode) node).getSubsts().length > 0
+                || called instanceof OpDefNode && ((OpDefNode) called).getInRecursive();
     }
 
     // The rest is as in TLC's FastTool, which cannot be extended.

@@ -1,29 +1,23 @@
-package tlc2.tool.impl;
-
 import java.util.*;
-import tlc2.output.EC;
-import tlc2.tool.Action;
-import tlc2.tool.TLCState;
+import tlc2.tool.impl.Choice;
 
 /** A behaviour, with the choices that made it. It ends at its first failure. */
 final class Walk {
-    final Stepper spec;
+    final Model model;
     final int start; // which of the initial states
-    final List<TLCState> states = new ArrayList<>();
+    final List<Object> states = new ArrayList<>();
     /** The choices that left each state. A step that threw is the last, and led to no state. */
-    final List<List<Stepper.Choice>> steps = new ArrayList<>();
+    final List<List<Choice>> steps = new ArrayList<>();
 
     String failure; // the property that is violated, or the place of an error
-    int code; // TLC's for that failure
     RuntimeException error;
 
-    Walk(Stepper spec, int start, TLCState first) {
-        this.spec = spec;
+    Walk(Model model, int start) {
+        this.model = model;
         this.start = start;
-        states.add(first);
+        states.add(model.initialStates().get(start));
         try {
-            judge(spec.getInvariants(), spec.getInvNames(), first, null);
-            judge(spec.getImpliedInits(), spec.getImpliedInitNames(), first, null);
+            failure = model.violated(null, states.get(0));
         } catch (RuntimeException thrown) {
             fail(thrown);
         }
@@ -31,45 +25,43 @@ final class Walk {
 
     /** The first steps of another. */
     Walk(Walk whole, int length) {
-        spec = whole.spec;
+        model = whole.model;
         start = whole.start;
         states.addAll(whole.states.subList(0, length + 1));
         steps.addAll(whole.steps.subList(0, length));
     }
 
     /** Takes a step, unless the chooser allows none. */
-    boolean extend(Stepper.Chooser chooser) {
-        TLCState last = states.get(states.size() - 1);
+    boolean extend(Choice.Chooser chooser) {
+        Object last = states.get(states.size() - 1);
         try {
-            TLCState next = spec.step(last, chooser);
+            Object next = model.step(last, chooser);
             if (next == null) {
                 return false;
             }
             states.add(next);
-            judge(spec.getInvariants(), spec.getInvNames(), next, null);
-            judge(spec.getImpliedActions(), spec.getImpliedActNames(), last, next);
+            failure = model.violated(last, next);
         } catch (RuntimeException thrown) {
             fail(thrown);
         }
-        steps.add(spec.made);
+        steps.add(model.made());
         return true;
-    }
-
-    private void judge(Action[] properties, String[] names, TLCState state, TLCState next) {
-        for (int i = 0; i < properties.length && failure == null; i++) {
-            if (!spec.isValid(properties[i], state, next == null ? TLCState.Empty : next)) {
-                failure = names[i];
-                code = next == null
-                        ? EC.TLC_INVARIANT_VIOLATED_BEHAVIOR
-                        : EC.TLC_ACTION_PROPERTY_VIOLATED_BEHAVIOR;
-            }
-        }
     }
 
     private void fail(RuntimeException thrown) {
         error = thrown;
-        failure = spec.thrownAt == null ? "an error" : spec.thrownAt.getLocation().toString();
-        code = EC.GENERAL;
+        failure = model.placeOfError();
+    }
+
+    /** The same choices from the same state, as another evaluator makes them. Null if it lacks that state. */
+    Walk repeatedOn(Model other) {
+        Object first = model.asRecord(states.get(0));
+        for (int i = 0; i < other.initialStates().size(); i++) {
+            if (CompiledModel.isSame(first, other.asRecord(other.initialStates().get(i)))) {
+                return new Replay("", 0, 0).extended(new Walk(other, i), steps, steps.size());
+            }
+        }
+        return null;
     }
 
     /** Whether it has fewer steps, or as many and earlier branches. */
