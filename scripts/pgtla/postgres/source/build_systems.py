@@ -39,6 +39,7 @@ PARTS = (
 _NOT_SERVER = ("src/backend/utils/mb/conversion_procs/", "src/backend/jit/llvm/")
 _ERROR = re.compile(r"\berror\b|undefined reference|\*\*\*", re.IGNORECASE)
 _CUT_SHORT = re.compile(r"\bKilled\b|\bTerminated\b|signal terminated program|No space left")
+_COMMAND = re.compile(r"sh \S+/cc\.sh ")
 _LINES_SHOWN = 25
 
 
@@ -198,7 +199,7 @@ def _linked_library(link: str, built: Iterable[str]) -> str | None:
 
 def _errors(output: str) -> str:
     """From the line before the first error, which names the function."""
-    lines = [line for line in output.strip().splitlines() if "/cc.sh " not in line]
+    lines = [line for line in output.strip().splitlines() if not _COMMAND.match(line)]
     first = next((i for i, line in enumerate(lines) if _ERROR.search(line)), None)
     return "\n".join(
         lines[-_LINES_SHOWN:] if first is None else lines[max(first - 1, 0) :][:_LINES_SHOWN]

@@ -21,7 +21,7 @@ for word; do
 done
 
 # Meson's own tests of the compiler are left as they are.
-case $output in "" | */meson-private/*) exec "$@" ;; esac
+case $output in "" | */meson-private/* | sanitycheck*) exec "$@" ;; esac
 
 if [ -z "$compiles" ] || [ -z "$source" ]; then
 	[ -n "$PGTLA_COUNTED" ] && [ -z "$compiles" ] || exec "$@"
