@@ -17,7 +17,7 @@ def test_mirrored_function(source):
     assert function["function"] == "SnapBuildCommitTxn"
     assert "SnapBuild!SnapBuildCommitTxn" in function["operators"]
     assert "decoding.wal.order" in found.claims and "smgr.stock.safe" not in found.claims
-    assert (found.uncovered, found.areas) == ([], {"decoding"})
+    assert (found.uncovered, found.areas) == ([], {"decoding", "slots"})
     assert "decoding.wal.order" in "\n".join(found.lines())
     assert [each["function"] for each in found.to_json()["drift"]["functions"]] == [
         function["function"]
@@ -41,7 +41,7 @@ def test_what_no_spec_covers(source):
         source.patch("doc/manual.txt", "How", "When"),
     ]
     found = touched(source.root, patches)
-    assert found.areas == {"decoding", "races"}  # By the marks of its file.
+    assert found.areas == {"decoding", "races", "slots"}  # By its file.
     assert not found.claims and "decoding.wal.order" in found.claims_nearby
     assert "\n".join(found.lines()) == (
         "The patch changes no function that a spec mirrors.\n\n"
