@@ -13,8 +13,8 @@
 (* The variables and the invariants are LockStep's.  The subject is the    *)
 (* walsender's decoder.  The reference is a stock decoder with the same    *)
 (* repairs, which has read the WAL from its start and is never restarted.  *)
-(* It and the ledger take each record when the subject first does.  With   *)
-(* Lags, `doomed` has the xids that have really aborted.                   *)
+(* It and the ledger take each record when the subject first does.         *)
+(* `doomed` has the xids that have aborted, and that it may still meet.    *)
 (*                                                                         *)
 (* The calls are                                                           *)
 (*                                                                         *)
@@ -203,6 +203,9 @@ ReadLater == IF LagsFully THEN DOMAIN db.txns = {} /\ CatchUp ELSE ReadBatches(1
 
 AbortedByStep == IF step'.action = "commit" THEN {} ELSE RunningXids(db) \ RunningXids(db')
 
+(* No record tells of these, so even a decoder that does not lag goes on with them. *)
+CrashedByStep == IF step'.action = "crash" THEN AbortedByStep ELSE {}
+
 (* What the step has written waits for a decoder that lags, and is otherwise read at once. *)
 PassedOn(phaseIfUnread) ==
     /\ \E server \in {db'}, records \in {step'.records} :
@@ -214,7 +217,7 @@ PassedOn(phaseIfUnread) ==
                 /\ doomed' = IF Lags THEN doomed \cup AbortedByStep ELSE doomed
                 /\ phase' = phaseIfUnread
                 /\ UNCHANGED <<decoder, subscriber, ledger, wal>>
-           ELSE Reads(server, {}, records, <<>>)
+           ELSE \E aborted \in {doomed \cup CrashedByStep} : Reads(server, aborted, records, <<>>)
     /\ UNCHANGED <<peer, calls>>
 
 BackendWrites == BackendStep /\ PassedOn(phase)
