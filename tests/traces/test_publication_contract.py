@@ -83,7 +83,7 @@ def passed_off(sent, judged):
 
 
 def without_publications(lines):
-    return [json.dumps(json.loads("".join(lines)) | {"published": []}, indent=0)]
+    return [json.dumps(json.loads("".join(lines)) | {"published": [], "situations": []}, indent=0)]
 
 
 def left_open(result):
