@@ -1,22 +1,27 @@
 ----------------------------- MODULE MCStartup -----------------------------
 (***************************************************************************)
 (* Slot creation, with or without the schedule that stock gets wrong: a    *)
-(* transaction that both begins and changes a catalog while the new slot   *)
-(* is in BUILDING_SNAPSHOT.                                                *)
+(* transaction or subtransaction that both begins and changes a catalog    *)
+(* while the new slot is in BUILDING_SNAPSHOT.                             *)
 (***************************************************************************)
 EXTENDS MCSlotCalls
 
 EarlyDdl == FALSE       \* @setting DDL that begins in BUILDING_SNAPSHOT
+InTurns  == FALSE       \* @setting blocks only before the slot is ready, and other statements only after
 
-ASSUME EarlyDdl \in BOOLEAN
+ASSUME {EarlyDdl, InTurns} \subseteq BOOLEAN
 
-IsEarly(top) ==
+IsEarly(xid) ==
     /\ phase = "creating" /\ creator.builder.state = BUILDING_SNAPSHOT
-    /\ ~TransactionIdPrecedes(top, creator.builder.nextPhaseAt)
+    /\ ~TransactionIdPrecedes(xid, creator.builder.nextPhaseAt)
+
+CatalogWriters == {step.xid} \cup {rec.xid : rec \in {rec \in Members(step.records) : rec.kind = "new_cid"}}
 
 StartupNext ==
     /\ Next
-    /\ (db'.catalog # db.catalog /\ ~EarlyDdl) => ~IsEarly(step'.xid)
+    /\ (db'.catalog # db.catalog /\ ~EarlyDdl) => \A xid \in CatalogWriters' : ~IsEarly(xid)
+    /\ InTurns => /\ db'.used.auto > db.used.auto => phase = "ready"
+                  /\ db'.used.statements > db.used.statements => phase # "ready"
 
 StartupSpec == Init /\ [][StartupNext]_vars
 

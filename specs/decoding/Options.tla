@@ -58,6 +58,7 @@ StreamingRepairs == {
 Repairs == StreamingRepairs \cup {
     "drop-aborted-tuplecids",       \* commitfest 7137; see DropAbortedTupleCids
     "track-while-building",         \* commitfest 5029; see TracksCommits
+    "track-young-subxacts",         \* on top of that; see IsOlderThanSlot
     "skip-until-consistent",        \* commitfest 5029; see DecodeTXNNeedSkip
     "new-cid-in-fast-forward",      \* commitfest 6304; see heap2_decode
     "invalidations-from-commit",    \* see WithInvalidationsOfCommit

@@ -147,6 +147,12 @@ RenewSnapshot(d, lsn, xid) ==
                    ELSE ReorderBufferSetBaseSnapshot(rebuilt, xid, rebuilt.builder.snapshot)
     IN  SnapBuildDistributeSnapshotAndInval(based, lsn, xid)
 
+(* Such a commit needs no tracking, since xmin will pass it.  Stock asks only *)
+(* of the top level, whose subtransactions may be younger than the slot.      *)
+IsOlderThanSlot(d, xid, subxacts) ==
+    \A each \in {xid} \cup IF IsRepaired(d, "track-young-subxacts") THEN Members(subxacts) ELSE {} :
+        TransactionIdPrecedes(each, d.builder.nextPhaseAt)
+
 (***************************************************************************)
 (* Only commits that changed a catalog are tracked, except while a         *)
 (* snapshot is being built for export, which must know of all.             *)
@@ -167,7 +173,7 @@ SnapBuildCommitTxn(d, lsn, xid, subxacts, hasInvals) ==
         logged  == LogTracking(started, xid, ChangedCatalog(xid), changedSubxacts)
         tracked == TrackCommitted(logged, Append(IF tracksAll THEN subxacts ELSE changedSubxacts, xid))
         movesXmax == Has(d, "timetravel-for-subxact") \/ ChangedCatalog(xid) \/ tracksAll
-    IN  IF d.builder.state < FULL_SNAPSHOT /\ TransactionIdPrecedes(xid, d.builder.nextPhaseAt) THEN started
+    IN  IF d.builder.state < FULL_SNAPSHOT /\ IsOlderThanSlot(d, xid, subxacts) THEN started
         ELSE IF needsSnapshot /\ d.builder.state < FULL_SNAPSHOT THEN tracked
         ELSE IF needsSnapshot
         THEN RenewSnapshot(IF movesXmax THEN tracked ELSE [tracked EXCEPT !.builder.xmax = d.builder.xmax], lsn, xid)
