@@ -177,14 +177,16 @@ CreatorReads(server, aborted, records) ==
                    OthersFollow(subject, subscriber.subject, server, records, FALSE)
             /\ phase' = IF isReady THEN "ready" ELSE "creating"
 
-(* The contract forgets an xid when it reads the abort, and then no replay can meet it. *)
-StillOpen(book, xids) == {xid \in xids : \E top \in DOMAIN book.open : xid = top \/ xid \in book.open[top].xids}
+(* No replay meets an xid after its abort record.  One that crashed has none, *)
+(* and can outlast ReorderBufferAbortOld behind a prepared transaction.       *)
+WithoutAbortRecord(records, xids) ==
+    xids \ UNION {{rec.xid} \cup Members(rec.subxacts) : rec \in {rec \in Members(records) : rec.kind = "abort"}}
 
 (* The `later` batches stay unread. *)
 Reads(server, aborted, records, later) ==
     /\ IF phase = "ready" THEN WalsenderReads(server, aborted, records) ELSE CreatorReads(server, aborted, records)
     /\ unread' = later
-    /\ doomed' = IF later = <<>> THEN StillOpen(ledger', aborted) ELSE aborted
+    /\ doomed' = IF later = <<>> THEN WithoutAbortRecord(wal', aborted) ELSE aborted
 
 (* A decoder that lags takes the next `count` batches.  A creator takes one at a time. *)
 ReadBatches(count) ==
