@@ -10,8 +10,9 @@ import psycopg
 import pydantic
 
 from pgtla.areas.races.contract import judge
-from pgtla.areas.races.formats import Call, Scenario, Stage, known_contract
+from pgtla.areas.races.formats import Call, Scenario, known_contract
 from pgtla.areas.races.hunt.runner import Runner
+from pgtla.areas.races.recovery.formats import Scenario as RecoveryScenario
 from pgtla.capture.interface import CaptureRequest
 from pgtla.capture.manifest import Manifest, read_manifest, read_toml
 from pgtla.errors import BadInputError, NoVerdictError
@@ -31,22 +32,22 @@ def read_scenario(path: Path) -> Scenario:
 
 def capture(request: CaptureRequest, folder: Path) -> None:
     scenario = read_scenario(request.toml_file())
-    with recording(request, scenario, scenario.area, folder) as (box, seen):
+    with recording(request, scenario, folder) as (box, seen):
         run = Runner(box).force(scenario)
         seen.calls, seen.missed = run.calls, run.missed
 
 
 @contextmanager
 def recording(
-    request: CaptureRequest, stage: Stage, area: str, folder: Path
+    request: CaptureRequest, scenario: Scenario | RecoveryScenario, folder: Path
 ) -> Iterator[tuple[Sandbox, Capture]]:
     """Where to run a scenario, and a capture to fill, which is then written."""
-    stage.settings.update(request.settings)
+    scenario.settings.update(request.settings)
     seen = Capture(
-        area=area,
+        area=scenario.area,
         scenario=request.name,
         server_version=request.install.version,
-        contract=stage.contract,
+        contract=scenario.contract,
         calls=[],
         missed=[],
     )

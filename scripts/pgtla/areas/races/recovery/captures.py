@@ -22,5 +22,5 @@ def read_scenario(path: Path) -> Scenario:
 
 def capture(request: CaptureRequest, folder: Path) -> None:
     scenario = read_scenario(request.toml_file())
-    with recording(request, scenario, scenario.area, folder) as (box, seen):
+    with recording(request, scenario, folder) as (box, seen):
         seen.calls = run(box, scenario)

@@ -17,10 +17,14 @@ from pgtla.tla.values import Value, format_value
 _BATCH = 4  # schedules
 
 
-def draw(seed: int, batch: int, stop: threading.Event, aim: Aim) -> list[Scenario]:
+def draw(seed: int, batch: int, stop: threading.Event, aim: Aim | None = None) -> list[Scenario]:
     turns = itertools.islice(_turns(seed, aim), batch * _BATCH, (batch + 1) * _BATCH)
     dice = random.Random(f"{seed}/{batch}")
     return [drawn(model, theme, dice.randrange(1, 2**31 - 1), stop) for model, theme in turns]
+
+
+def draw_for(seed: int, batch: int, stop: threading.Event, aim: Aim) -> list[Scenario]:
+    return draw(seed, batch, stop, aim)
 
 
 def drawn(model: Model, theme: str, seed: int, stop: threading.Event | None) -> Scenario:
@@ -30,10 +34,10 @@ def drawn(model: Model, theme: str, seed: int, stop: threading.Event | None) -> 
     return scenario_of(model, theme, [Step(**move) for move in moves])
 
 
-def _turns(seed: int, aim: Aim) -> Iterator[tuple[Model, str]]:
+def _turns(seed: int, aim: Aim | None) -> Iterator[tuple[Model, str]]:
     """In each round the themes that aim at the patch come three times, and then the others."""
-    usable = [model for model in models().values() if model.since <= aim.major]
-    changed = [f"{PurePath(file).name}:{name}" for file, name in aim.changed]
+    usable = [model for model in models().values() if not aim or model.since <= aim.major]
+    changed = [f"{PurePath(file).name}:{name}" for file, name in (aim.changed if aim else ())]
     themes = [(model, theme) for model in usable for theme in model.themes]
     random.Random(seed).shuffle(themes)
     themes.sort(key=lambda pair: list(pair[0].themes).index(pair[1]))  # Each model comes early.
