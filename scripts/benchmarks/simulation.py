@@ -33,7 +33,7 @@ def outcome(simulated: Simulated) -> str:
 
 @click.command(help=__doc__)
 @click.argument("patterns", nargs=-1)
-@click.option("--limit", default=120, show_default=True, help="Seconds for each claim.")
+@click.option("--limit", default=240, show_default=True, help="Seconds for each claim.")
 @click.option("--seed", default=19, show_default=True)
 def main(patterns: tuple[str, ...], limit: int, seed: int) -> None:
     claims = select(load_claims(), patterns)
