@@ -15,6 +15,7 @@ REFUTED = [claim for claim in load_claims() if claim.expected == "refuted"]
 OF_PATCHES = [
     *("*.lazy-*", "xip.v?.*", "xip.purge.*", "smgr.zero-*", "smgr.real-*", "smgr.init-fork.*"),
     *("procarray.without-increment.*", "procarray.lock-free.*", "races.*.without-*"),
+    "startup.tracking.*",
 ]
 NOT_PROMISED = ["decoding.eager.exact", "smgr.stock.same-size", "procarray.reuse.same-contents"]
 FIXED = """status = "fixed", report = "bug <#1>", links = ["https://example.org/1?a&b"],
