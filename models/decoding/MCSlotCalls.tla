@@ -32,7 +32,9 @@ NeverAsks == FALSE
 (* Witnesses. *)
 Delivered == result.subscriber.applied # <<>>
 
-RestartedMidTransaction == Delivered /\ wal[1].oldestRunningXid # wal[1].nextXid /\ wal[1].lsn \in DOMAIN files
+RestartedMidTransaction ==
+    /\ Delivered /\ wal[1].lsn \in DOMAIN files
+    /\ wal[1].kind = "running_xacts" /\ wal[1].oldestRunningXid # wal[1].nextXid
 
 CatchangeSerialized == \E lsn \in DOMAIN files : files[lsn].catchange # <<>>
 
