@@ -9,7 +9,7 @@
 (* transaction that has aborted before the decoder reads that record: the  *)
 (* commit log says so, and its catalog tuples may be dead.  So the subject *)
 (* may at any time find a running xid aborted; that xid is then `doomed`,  *)
-(* and must not commit.                                                    *)
+(* and must not commit.  So is one that a crash has ended, with no record. *)
 (*                                                                         *)
 (* Left out: creating the slot and restarting from it (see SlotCalls), and *)
 (* catalog pages that have changed by the time of a replay.  Replication   *)
@@ -34,7 +34,7 @@ VARIABLES
     decoder,            \* one for each side
     subscriber,         \* likewise
     ledger,             \* the contract's
-    doomed              \* running xids that the subject has found aborted
+    doomed              \* aborted xids whose end the subject has not read
 
 vars == <<db, step, decoder, subscriber, ledger, doomed>>
 
@@ -113,13 +113,18 @@ SeeingAbortsBeforeFailure(server, records, tried, xids, at) ==
 (* A side's step if it meets no early abort. *)
 PlainStep(side, server, records) == ProcessRecords(decoder[side], Server(server.catalog, server.committed), records)
 
+AbortedByStep == IF step'.action = "commit" THEN {} ELSE RunningXids(db) \ RunningXids(db')
+
+(* No record tells of these, so even a decoder that does not lag goes on with them. *)
+CrashedByStep == IF step'.action = "crash" THEN AbortedByStep ELSE {}
+
 (* Both decoders read the records that have left the server as `server`. *)
 BothDecode(server, records) ==
     \E reference \in {PlainStep("reference", server, records)}, plain \in {PlainStep("subject", server, records)} :
         LET SubjectGoesOn(tried, xids, at) ==
                 /\ decoder' = [reference |-> reference,
                                subject   |-> SeeingAbortsBeforeFailure(server, records, tried, xids, at)]
-                /\ doomed' = (doomed \cap RunningXids(server)) \cup xids
+                /\ doomed' = xids \cup {xid \in doomed \cup CrashedByStep : xid \in RunningXids(server) \/ IsKnown(tried, xid)}
         IN  \/ SubjectGoesOn(plain, {}, {})
             \/ /\ Lags
                /\ \E early \in EarlyAborts(server, decoder.subject, plain) :
@@ -183,7 +188,7 @@ SameRows == AgreeWhereFixed(ledger.due, subscriber.reference.applied, subscriber
 
 (* ReorderBufferAbortOld stops at a prepared transaction, so a crashed one *)
 (* behind that stays in the buffer until a later running-xacts record.     *)
-MayEndLate == IF {"prepare", "crash"} \subseteq Endings THEN DOMAIN decoder.subject.txns ELSE {}
+MayEndLate == IF {"prepare", "crash"} \subseteq Endings THEN doomed \cap DOMAIN decoder.subject.txns ELSE {}
 
 (* The subscriber holds nothing of a transaction that is known to be over. *)
 NothingLeftSpooled == DOMAIN subscriber.subject.spool \subseteq DOMAIN ledger.open \cup MayEndLate

@@ -203,11 +203,6 @@ ReadLater == IF LagsFully THEN DOMAIN db.txns = {} /\ CatchUp ELSE ReadBatches(1
 ----------------------------------------------------------------------------
 (* The server's steps. *)
 
-AbortedByStep == IF step'.action = "commit" THEN {} ELSE RunningXids(db) \ RunningXids(db')
-
-(* No record tells of these, so even a decoder that does not lag goes on with them. *)
-CrashedByStep == IF step'.action = "crash" THEN AbortedByStep ELSE {}
-
 (* What the step has written waits for a decoder that lags, and is otherwise read at once. *)
 PassedOn(phaseIfUnread) ==
     /\ \E server \in {db'}, records \in {step'.records} :

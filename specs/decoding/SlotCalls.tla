@@ -176,9 +176,20 @@ NewSession(acquired, fastForward) ==
                                           !.twoPhase = acquired.twoPhaseAt # InvalidLsn /\ ~fastForward]
     IN  CreateDecodingContext(options, acquired, files)
 
+(* The xids in the WAL that no longer run, and have no record of their end. *)
+Crashed ==
+    LET ends  == {rec \in Members(wal) : rec.kind \in {"commit", "abort"}}
+        ended == UNION {{rec.xid} \cup Members(rec.subxacts) : rec \in ends}
+    IN  {rec.xid : rec \in Members(wal)} \ (ended \cup RunningXids(db) \cup {InvalidXid})
+
+(* A stream may hold changes of a crashed transaction.  Its first catalog scan notices that. *)
+ServerAtCall ==
+    IF Streaming /\ "crash" \in Endings
+    THEN [ServerNow(db) EXCEPT !.aborted = Crashed, !.abortSeenAt = 1..db.nextLsn] ELSE ServerNow(db)
+
 (* VACUUM has removed all that the slot's catalog_xmin lets it by now. *)
 ReadAfterVacuum(d, rec) ==
-    LogicalDecodingProcessRecord(d, [ServerNow(db) EXCEPT !.vacuumHorizon = d.slot.catalogXmin], rec)
+    LogicalDecodingProcessRecord(d, [ServerAtCall EXCEPT !.vacuumHorizon = d.slot.catalogXmin], rec)
 
 (* After an error, nothing is confirmed. *)
 Confirm(d, lsn) == IF d.failed THEN d ELSE LogicalConfirmReceivedLocation(d, lsn)

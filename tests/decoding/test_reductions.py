@@ -64,3 +64,20 @@ def test_lock_step_agrees_with_a_decoder_that_really_lags(check, repaired, verdi
     full = check("SpillAborts.cfg", f"{invariants} UnreducedTypeOK", settings, **lagging)
 
     assert_agree(reduced, full, verdict)
+
+
+CRASHED_DDL = (
+    'WorkMem=6 MaxRunningXacts=0 Unpublished={} BlockStatements={"alter","truncate","large"}'
+)
+
+
+@pytest.mark.parametrize(
+    ("module", "settings"),
+    [
+        ("MCLockStep", 'MaxBlocks=1 MaxStatements=3 AutoStatements={"alter"}'),
+        ("MCSlotCalls", "MaxStatements=3 MaxAuto=0 MaxCalls=1"),
+    ],
+)
+def test_a_crashed_stream_meets_its_abort_before_a_later_catalog(check, module, settings):
+    result = check("StreamWriters.cfg", "Correct Ordered", f"{CRASHED_DDL} {settings}", module)
+    assert result["verdict"] == "holds"
