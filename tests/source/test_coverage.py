@@ -139,6 +139,8 @@ def test_each_kind_of_change(source):
 
 RUNNING = """\
 static struct { unsigned is_set:1; int level; } state;
+#define Assert(condition) do { if (!(condition)) __builtin_trap(); } while (0)
+static void note(void *what, int value) {}
 int
 main(int argc, char **argv)
 {
@@ -151,6 +153,13 @@ main(int argc, char **argv)
 \t\tif (i == 3)
 \t\t\tbreak;
 \t}
+\tint zero = 0;
+\tint none = 0;
+\tif (argc)
+\t\tnote(&state, /* It goes on. */
+\t\t\tzero);
+\telse
+\t\tnote(0, 1);
 \tstate.is_set = 0;
 \tstate.level = 0;
 \treturn state.level + state.is_set;
@@ -168,6 +177,10 @@ main(int argc, char **argv)
         ("i != 2", "i < 2", None),
         ("\tstate.is_set = 0;\n", "", "`state.is_set = 0` never changed the value"),
         ("\tstate.level = 0;\n", "", None),
+        ("\tzero);", "\tnone);", "`zero` and `none` never disagreed"),
+        ("\tzero);", "\t0);", "`zero` and `0` never disagreed"),
+        ("\tzero);", "\targc);", None),
+        ("\tif (argc)\n", "\tAssert(argc);\n\tif (argc)\n", "`Assert(argc)` never failed"),
     ],
 )
 def test_removed_code_must_have_made_a_difference_on_the_base(source, old, new, told):

@@ -53,13 +53,13 @@ GUARD = "\tif (slot->is_odd)\n\t\tmend(slot);\n"
 LOCKED = "\tslot->size = size;\n\tLWLockRelease(SlotLock);\n"
 
 
-def demanded(source, *edits):
-    source.write(MAIN, CODE)
-    changed = CODE
+def demanded(source, *edits, code=CODE):
+    source.write(MAIN, code)
+    changed = code
     for old, new in edits:
         assert old in changed
         changed = changed.replace(old, new)
-    return ChangedCode.of(Patch.applied(source.root, [source.patch(MAIN, CODE, changed)])).demands
+    return ChangedCode.of(Patch.applied(source.root, [source.patch(MAIN, code, changed)])).demands
 
 
 @pytest.mark.parametrize(
@@ -110,10 +110,33 @@ def test_what_has_no_effect_demands_nothing(source, edits):
             [("patched", "the check `if (size)`", "taken")],
         ),
         (
+            [("\tpublish(slot);\n", "\tAssert(count);\n\tpublish(slot);\n")],
+            [("patched", "the check `Assert(count)`", "taken")],
+        ),
+        (
+            [("write_out(slot, count)", "write_out(slot, size)")],
+            [
+                ("patched", "`write_out(slot, size)`", "judged"),
+                ("base", "`count` and `size`", "disagreed"),
+            ],
+        ),
+        (
+            [("write_out(slot, count)", "write_out(slot, slot->count)")],
+            [
+                ("patched", "`write_out(slot, slot->count)`", "judged"),
+                ("patched", "`slot->count` and `count`", "disagreed"),
+            ],
+        ),
+        (
+            [("write_out(slot, count)", "write_out(slot, NewGlobal)")],
+            [("patched", "`write_out(slot, NewGlobal)`", "judged")],
+        ),
+        (
             [("\tpublish(slot);\n", '\tif (size)\n\t\telog(ERROR, "no");\n\tpublish(NULL);\n')],
             [
                 ("patched", "the check `if (size)`", "judged"),
                 ("patched", "`publish(NULL)`", "judged"),
+                ("base", "`slot` and `NULL`", "disagreed"),
             ],
         ),
     ],
@@ -129,9 +152,6 @@ def test_demands_are_on_the_server_that_has_the_code(source, edits, expected):
 @pytest.mark.parametrize(
     ("old", "new", "lost", "lines", "cleared_by"),
     [
-        ("LW_EXCLUSIVE", "LW_SHARED", "SlotLock in LW_EXCLUSIVE", [27, 32], "hold"),
-        (LOCKED, "".join(reversed(LOCKED.splitlines(True))), "SlotLock", [33], "hold"),
-        ("\tLWLockAcquire", "\tif (size) LWLockAcquire", "SlotLock", [27, 32], "hold"),
         ("\tHOLD_INTERRUPTS();\n", "", "HOLD_INTERRUPTS", [26, 31], "cancel"),
         ("\tpg_fsync(slot->file);\n", "", "pg_fsync(slot->file)", [36], "power loss"),
         ("\tpublish(slot);\n", "\tpg_write_barrier();\n\tpublish(slot);\n", None, [], ""),
@@ -144,3 +164,42 @@ def test_code_that_loses_a_protection_must_be_disturbed(source, old, new, lost, 
     for line in lines:
         assert gaps(windows, nothing, [("crash", "save", line), (cleared_by, "save", 16)])
         assert not gaps(windows, nothing, [(cleared_by, "save", line)])
+
+
+READING = CODE.replace("\tslot->size = size;\n", "\tif (slot->size)\n\t\treturn;\n")
+COPYING = CODE.replace("slot->size = size", "count = slot->count")
+
+
+@pytest.mark.parametrize(
+    ("code", "edits", "lost", "lines"),
+    [
+        (CODE, [("LW_EXCLUSIVE", "LW_SHARED")], "SlotLock in LW_EXCLUSIVE", [27, 32]),
+        (CODE, [(LOCKED, "".join(reversed(LOCKED.splitlines(True))))], "SlotLock", [33]),
+        (CODE, [("\tLWLockAcquire", "\tif (size) LWLockAcquire")], "SlotLock", [27, 32]),
+        (
+            COPYING,
+            [("\tcount = slot->count;\n", ""), ("(slot, count)", "(slot, slot->count)")],
+            "SlotLock",
+            [34],
+        ),
+    ],
+    ids=["a store under a shared lock", "a store moved", "a lock at times", "a read moved"],
+)
+def test_no_run_shows_that_a_lock_is_needless(source, code, edits, lost, lines):
+    races = [each for each in demanded(source, *edits, code=code) if "modelled" in each.needs]
+    assert [(each.subject, each.sites[0].lines) for each in races] == [(lost, lines)]
+    held = [("hold", "save", line) for line in lines]
+    [gap] = gaps(races, Evidence(Observed(), Observed()), held)
+    assert gap.sentence.endswith(f"under {lost}, and no run can show that this is safe")
+
+
+def test_reading_under_a_weaker_mode_need_only_be_held(source):
+    [window] = [e for e in demanded(source, ("_EXCLUSIVE", "_SHARED"), code=READING) if e.is_window]
+    nothing = Evidence(Observed(), Observed())
+    assert gaps([window], nothing, [])
+    assert not gaps([window], nothing, [("hold", "save", 32)])
+
+
+def test_a_read_that_stays_under_its_lock_opens_no_window(source):
+    edit = "count = slot->count", "note(slot->count)"
+    assert not [each for each in demanded(source, edit, code=COPYING) if each.is_window]

@@ -74,10 +74,10 @@ class ChangedCode:
     def counted_files(self) -> set[str]:
         return {site.file for each in (*self.changes, *self.base_changes) for site in each.sites}
 
-    @property
-    def rewrites(self) -> list[tuple[str, Rewrite]]:
-        """What the base must be built with, by file."""
-        return [(each.function.file, each.rewrite) for each in self.demands if each.rewrite]
+    def rewrites(self, is_on_base: bool) -> list[tuple[str, Rewrite]]:
+        """What that server must be built with, by file."""
+        own = (each for each in self.demands if each.is_on_base == is_on_base)
+        return [(each.function.file, each.rewrite) for each in own if each.rewrite]
 
     @property
     def nearness(self) -> dict[tuple[str, int], float]:

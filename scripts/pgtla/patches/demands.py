@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 from pgtla.patches import effects
 from pgtla.patches.edits import Edits
-from pgtla.patches.effects import Hazard, Protection
+from pgtla.patches.effects import Hazard
 from pgtla.patches.marks import Function
+from pgtla.patches.operands import swap
 from pgtla.patches.patch import Patch
-from pgtla.postgres.source.differences import Rewrite, of_comparison, of_store, stored_to
+from pgtla.patches.windows import Window, windows
+from pgtla.postgres.source.differences import Rewrite, of_comparison, of_store, of_values, stored_to
 from pgtla.postgres.source.functions import definitions
 from pgtla.postgres.source.statements import Form, Statement, parse
 
@@ -34,8 +36,9 @@ class Need(StrEnum):
     ONE_WAY = "one way"
     OTHER_WAY = "other way"
     STORED = "stored"  # a value that was not there
-    DISAGREED = "disagreed"  # with the comparison that the patch puts in its place
+    DISAGREED = "disagreed"  # with the comparison or value that the other server has there
     HELD = "held"
+    MODELLED = "modelled"  # No run meets this one.
     INTERRUPTED = "interrupted"
     CRASHED = "crashed"
 
@@ -47,6 +50,7 @@ _AGAINST = {
     Hazard.INTERRUPT: Need.INTERRUPTED,
     Hazard.POWER_LOSS: Need.CRASHED,
 }
+WINDOW_NEEDS = {Need.MODELLED, *_AGAINST.values()}
 
 
 class Site(NamedTuple):
@@ -76,13 +80,13 @@ class Demand:
     @property
     def is_window(self) -> bool:
         """Whether it is for code that has lost a protection."""
-        return self.needs[0] in _AGAINST.values()
+        return self.needs[0] in WINDOW_NEEDS
 
 
 def of_functions(patch: Patch, edits: Edits) -> list[Demand]:
     rules = _Rules(patch, edits)
     demands = [each for statement in (*edits.new, *edits.old) for each in rules.of(statement)]
-    demands += rules.windows()
+    demands += map(_of_window, windows(edits))
     if all(each.subject.startswith("the check") for each in demands):
         # Nothing else tells the servers apart, so they are the same until a new check fails.
         return [
@@ -90,6 +94,14 @@ def of_functions(patch: Patch, edits: Edits) -> list[Demand]:
             for each in demands
         ]
     return demands
+
+
+def _of_window(window: Window) -> Demand:
+    """Runs try few of the ways in which two processes can meet, so they never close a race."""
+    lines = sorted({line for each in window.statements for line in each.lines})
+    need = Need.MODELLED if window.is_race else _AGAINST[window.lost.hazard]
+    site = Site(window.function.file, lines)
+    return Demand(False, window.function, lines[0], 0, window.lost.name, [need], [site])
 
 
 def of_value(patch: Patch, value: Function, line: int, uses: Sequence[Site]) -> Iterator[Demand]:
@@ -132,8 +144,12 @@ class _Rules:
                 yield from self._of_condition(statement, partner)
             elif not partner and self._is_lost_store(statement):
                 yield replace(self._demand(statement, Need.STORED), rewrite=of_store(statement))
+            elif effects.is_assertion(statement) and not partner:
+                yield replace(self._demand(statement), subject=f"the check {_quoted(statement)}")
             elif not (is_old and (partner or self._is_replaced(statement))):
                 yield self._demand(statement)
+                if partner and statement in edits.altered and not effects.is_assertion(statement):
+                    yield from self._of_swap(partner, statement)
 
     def _is_exempt(self, statement: Statement) -> bool:
         """A new assertion is a claim, and must have been tried."""
@@ -212,6 +228,15 @@ class _Rules:
                 yield replace(demand, subject=subject, sites=[site], rewrite=rewrite)
                 return
 
+    def _of_swap(self, old: Statement, new: Statement) -> Iterator[Demand]:
+        """The wrong variable does no harm while it has the right one's value."""
+        if found := swap(self._edits, old, new):
+            statement, *values = found
+            demand = self._demand(statement, Need.DISAGREED)
+            subject = " and ".join(_text(each.split()) for each in values)
+            site = Site(demand.function.file, statement.lines)
+            yield replace(demand, subject=subject, sites=[site], rewrite=of_values(*found))
+
     def _is_replaced(self, old: Statement) -> bool:
         """Whether a new statement stands where it stood, and so runs when it would have."""
         partner, block = self._edits.partner, old.block
@@ -266,61 +291,6 @@ class _Rules:
             sites=[site],
             function_lines=range(head.lines[0], head.last_line + 1),
         )
-
-    def windows(self) -> Iterator[Demand]:
-        """The code that has lost a protection, by function and protection."""
-        edits = self._edits
-        for head, function in edits.new.items():
-            if head.parent or not (old_head := edits.partner.get(head)):
-                continue
-            exposed = self._exposed(old_head, head)
-            for (hazard, name), statements in exposed.items():
-                if " in " in name and Protection(hazard, name.split(" in ")[0]) in exposed:
-                    continue
-                lines = sorted({line for each in statements for line in each.lines})
-                site, need = Site(function.file, lines), _AGAINST[hazard]
-                yield Demand(False, function, lines[0], 0, name, [need], [site])
-
-    def _exposed(self, old_head: Statement, head: Statement) -> dict[Protection, list[Statement]]:
-        edits = self._edits
-        had, has = effects.protections(old_head), effects.protections(head)
-        exposed: dict[Protection, list[Statement]] = {}
-        carried = {protection for each in edits.carried for protection in effects.taken_by(each)}
-        for new in head.walk():
-            old = edits.partner.get(new)
-            if old and old in had and _does_something(new):
-                held = {(self._renamed(old, each), always) for each, always in had[old]}
-                for protection in sorted({each for each, _ in held - has[new]} - carried):
-                    exposed.setdefault(protection, []).append(new)
-        added = (each for each in edits.new if each not in edits.partner or each in edits.altered)
-        elsewhere = {protection for each in added for protection in effects.taken_by(each)}
-        for old in old_head.walk():
-            if (old not in edits.partner or old in edits.altered) and not effects.cannot_happen(
-                old
-            ):
-                taken = {self._renamed(old, each) for each in effects.taken_by(old)}
-                for protection in sorted(taken - elsewhere):
-                    exposed.setdefault(protection, self._in_place_of(old, old_head, head))
-        return exposed
-
-    def _renamed(self, old: Statement, protection: Protection) -> Protection:
-        words = self._edits.words(old, re.split(r"(\W+)", protection.name))
-        return protection._replace(name="".join(words))
-
-    def _in_place_of(self, old: Statement, old_head: Statement, head: Statement) -> list[Statement]:
-        """From the kept statement before it to the one after it, but for the first if it can."""
-        olds, news = list(old_head.walk()), list(head.walk())
-        kept = [news.index(p) if (p := self._edits.partner.get(s)) in news else -1 for s in olds]
-        at = olds.index(old)
-        first = next((n for n in reversed(kept[:at]) if n >= 0), 0)
-        last = next((n for n in kept[at + 1 :] if n > first), len(news))
-        return news[first + 1 : last + 1] or [news[first]]
-
-
-def _does_something(statement: Statement) -> bool:
-    if statement.form is Form.LABEL or statement.words[1:] == [";"]:
-        return False
-    return not (effects.is_inert([statement]) or effects.is_synchronization(statement))
 
 
 def _is_check(statement: Statement) -> bool:

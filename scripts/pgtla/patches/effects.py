@@ -33,6 +33,15 @@ class Protection(NamedTuple):
     hazard: Hazard
     name: str
 
+    @property
+    def lock(self) -> "Protection":
+        """Without its mode."""
+        return self._replace(name=self.name.split(" in ")[0])
+
+    @property
+    def is_mode(self) -> bool:
+        return self != self.lock
+
 
 _ARGUMENT = r"\( (?P<name>[^,;]*?) [,)]"
 # What takes each protection, what gives it up, and what it is called. A barrier or a flush is
@@ -175,7 +184,7 @@ def protections(head: Statement) -> dict[Statement, Held]:
         for each in block:
             held = held_at[each] = entry if held is None else held
             gone = _given_up_by(each)
-            held = frozenset(pair for pair in held if pair[0].name.split(" in ")[0] not in gone)
+            held = frozenset(pair for pair in held if pair[0].lock.name not in gone)
             held |= {(taken, always) for taken in taken_by(each) for always in (True, False)}
             if each.is_jump or _RAISES.match(_text(each)):
                 held = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from pgtla.patches.demands import Demand, Need, Site
+from pgtla.patches.demands import WINDOW_NEEDS, Demand, Need, Site
 from pgtla.patches.marks import Function
 from pgtla.postgres.installs import Install
 from pgtla.postgres.source.blocks import Block, lines_of_blocks
@@ -25,6 +25,7 @@ _SENTENCES = {
     Need.STORED: "{subject} never changed the value that was there",
     Need.DISAGREED: "{subject} never disagreed",
     Need.HELD: "the code is no longer under {subject}, and no process was held there",
+    Need.MODELLED: "the code is no longer under {subject}, and no run can show that this is safe",
     Need.INTERRUPTED: "the code is no longer under {subject}, and no process was interrupted there",
     Need.CRASHED: "the code no longer follows {subject}, and power was never lost there",
 }
@@ -139,14 +140,20 @@ class Gap:
             fate = fate_of(file)
             return f"{name or 'the change'} in {file} {fate}" + " on the base" * self.is_on_base
         statement = self.subject.rpartition("` in ")[2]
-        told = _SENTENCES[need].format(subject=self.subject, statement=statement)
+        has_held = need is Need.TAKEN and self.subject.startswith("the check")
+        template = "{subject} never failed" if has_held else _SENTENCES[need]
+        told = template.format(subject=self.subject, statement=statement)
         place = f"{file.rpartition('/')[2]}:{self.line}" + " of the base" * self.is_on_base
         return f"in {name} ({place}), {told}"
 
     @property
     def advice(self) -> str:
+        if self.missing[0] is Need.MODELLED:
+            return "; it takes an argument or a model"
         is_reachable = fate_of(self.function.file) == "never ran"
-        return "; raise --budget" if self.missing[0] in _DISTURBANCES else ADVICE * is_reachable
+        if self.missing[0] in _DISTURBANCES:
+            return "; raise --budget"
+        return ADVICE * is_reachable
 
 
 def gaps(
@@ -187,7 +194,7 @@ def worth_telling(found: Sequence[Gap]) -> list[Gap]:
     for gap in found:
         if gap.function in unentered and (gap.is_on_base or Need.ENTERED not in gap.missing):
             continue
-        if gap.missing[0] in _DISTURBANCES or not any(_hides(each, gap) for each in told.values()):
+        if gap.missing[0] in WINDOW_NEEDS or not any(_hides(each, gap) for each in told.values()):
             told.setdefault(gap.sentence, gap)
     return list(told.values())
 

@@ -59,10 +59,13 @@ class Patch:
         say: Callable[[str], None],
         counted: Collection[str] = (),
         system: str | None = None,
-        rewrites: Iterable[tuple[str, Rewrite]] = (),
+        rewrites: Callable[[bool], Iterable[tuple[str, Rewrite]]] = lambda is_on_base: (),
     ) -> tuple[Install, Install]:
-        """The base, with its `rewrites`, and the patched server. Both count those files."""
-        trees = {"the base": rewritten(self.before, rewrites), "the patched source": self.after}
+        """The base and the patched server, each with its `rewrites`. Both count those files."""
+        trees = {
+            "the base": rewritten(self.before, rewrites(True)),
+            "the patched source": rewritten(self.after, rewrites(False)),
+        }
         builder = Builder(jobs, say, system)
         base, patched = (
             builder.install(corrected(tree)[0], name, list(filter(tree.has, counted)))

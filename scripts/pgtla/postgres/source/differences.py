@@ -1,4 +1,4 @@
-"""Rewriting a line of the base, so that gcov tells whether a patch's change of it ever mattered."""
+"""Rewriting a statement, so that gcov tells whether a patch's change of it ever mattered."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,6 +14,7 @@ _COMPARISON = re.compile(
     re.VERBOSE,
 )
 _EFFECT = re.compile(r"\w \(|\+\+|--|=|\?")
+_GAP = r"(?:\s|/\*(?:(?!\*/)(?s:.))*\*/)*"
 _MARK = '__asm__ volatile("");'  # It gives a branch of its own, which gcov counts.
 
 
@@ -60,13 +61,22 @@ def of_comparison(statement: Statement, at: int, new: Sequence[str]) -> Rewrite 
     return None
 
 
+def of_values(statement: Statement, one: str, other: str) -> Rewrite:
+    """The statement's first branch is taken if two values, given as words, differ before it."""
+    one, other = ("".join(each.split()) for each in (one, other))
+    copies = f"__auto_type pgtla_a = ((void) 0, {one}); __auto_type pgtla_b = ((void) 0, {other});"
+    size = "sizeof pgtla_a < sizeof pgtla_b ? sizeof pgtla_a : sizeof pgtla_b"
+    probe = f"{copies} if (__builtin_memcmp(&pgtla_a, &pgtla_b, {size})) {_MARK}"
+    return Rewrite(statement.lines[0], statement.words, f"{{ {{ {probe} }} \0 }}")
+
+
 def rewritten(tree: Tree, rewrites: Iterable[tuple[str, Rewrite]]) -> Tree:
     """Line numbers stay as they are. A NUL in a rewrite's text stands for what it replaces."""
     for path, (number, words, text) in rewrites:
-        lines = tree.read(path).split(b"\n")
-        pattern = r"(?<![\w.>])" + r"\s*".join(map(re.escape, words)) + r"(?!\w)"
-        if found := re.search(pattern.encode(errors="surrogateescape"), lines[number - 1]):
-            new = text.encode(errors="surrogateescape").replace(b"\0", found[0])
-            lines[number - 1] = found.string[: found.start()] + new + found.string[found.end() :]
+        *before, rest = tree.read(path).split(b"\n", number - 1)
+        pattern = r"(.*?)(?<![\w.>])(" + _GAP.join(map(re.escape, words)) + r")(?!\w)"
+        if found := re.match(pattern.encode(errors="surrogateescape"), rest):
+            new = text.encode(errors="surrogateescape").replace(b"\0", found[2])
+            lines = [*before, found[1] + new + rest[found.end() :]]
             tree = tree.with_file(path, b"\n".join(lines))
     return tree

@@ -1,0 +1,106 @@
+"""The code that a patch takes out of a lock, a critical section or another protection."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pgtla.patches import effects
+from pgtla.patches.edits import Edits
+from pgtla.patches.effects import Hazard, Protection
+from pgtla.patches.marks import Function
+from pgtla.postgres.source.statements import Form, Statement
+
+_FIELD = re.compile(r"\w+(?: \. \w+)* - > \w+")
+_MAY_WRITE = re.compile(r"(?<!\bif)(?<!\bwhile)(?<=\w) \(|(?<![=!<>] )=(?! =)|\+ ?\+|- ?-")
+
+
+class Window(NamedTuple):
+    function: Function
+    lost: Protection
+    statements: Sequence[Statement]  # of the patched function
+
+    @property
+    def is_race(self) -> bool:
+        """Code that only reads is still safe under a lock's weaker mode."""
+        writes = any(_MAY_WRITE.search(" ".join(each.words)) for each in self.statements)
+        return self.lost.hazard is Hazard.RACE and (writes or not self.lost.is_mode)
+
+
+def windows(edits: Edits) -> Iterator[Window]:
+    for head, function in edits.new.items():
+        if not head.parent and (old_head := edits.partner.get(head)):
+            exposed = _Exposure(edits, old_head, head).by_protection()
+            for lost, statements in exposed.items():
+                if not (lost.is_mode and lost.lock in exposed):
+                    yield Window(function, lost, statements)
+
+
+class _Exposure:
+    """Of one function, before and after."""
+
+    def __init__(self, edits: Edits, old_head: Statement, head: Statement) -> None:
+        self._edits = edits
+        self._had, self._has = effects.protections(old_head), effects.protections(head)
+        self._olds, self._news = list(old_head.walk()), list(head.walk())
+
+    def by_protection(self) -> dict[Protection, list[Statement]]:
+        edits = self._edits
+        exposed: dict[Protection, list[Statement]] = {}
+        carried = {protection for each in edits.carried for protection in effects.taken_by(each)}
+        for new in filter(_does_something, self._news):
+            lost = {each for old in self._forerunners(new) for each in self._lost(old, new)}
+            for protection in sorted(lost - carried):
+                exposed.setdefault(protection, []).append(new)
+        added = filter(self._is_changed, edits.new)
+        elsewhere = {protection for each in added for protection in effects.taken_by(each)}
+        for old in filter(self._is_changed, self._olds):
+            if not effects.cannot_happen(old):
+                taken = {self._renamed(old, each) for each in effects.taken_by(old)}
+                for protection in sorted(taken - elsewhere):
+                    exposed.setdefault(protection, self._in_place_of(old))
+        return exposed
+
+    def _is_changed(self, statement: Statement) -> bool:
+        return statement not in self._edits.partner or statement in self._edits.altered
+
+    def _forerunners(self, new: Statement) -> Iterator[Statement]:
+        """What it was, and the statements from which it takes over the use of a field."""
+        if (partner := self._edits.partner.get(new)) in self._had:
+            yield partner
+        if gained := self._fields(new) - self._fields(partner):
+            for old in filter(_does_something, self._olds):
+                if gained & self._fields(old) - self._fields(self._edits.partner.get(old)):
+                    yield from [old] * (not self._is_taken_over_safely(old, gained))
+
+    def _is_taken_over_safely(self, old: Statement, fields: set[str]) -> bool:
+        """Whether other new code uses these fields, with all the protection that `old` had."""
+        heirs = (new for new in self._news if self._is_changed(new) and fields & self._fields(new))
+        return any(not self._lost(old, new) for new in heirs)
+
+    def _fields(self, statement: Statement | None) -> set[str]:
+        """Those that it reaches through a pointer."""
+        words = self._edits.words(statement, statement.words) if statement else ()
+        return set(_FIELD.findall(" ".join(words)))
+
+    def _lost(self, old: Statement, new: Statement) -> set[Protection]:
+        held = {(self._renamed(old, each), always) for each, always in self._had[old]}
+        return {each for each, _ in held - self._has[new]}
+
+    def _renamed(self, old: Statement, protection: Protection) -> Protection:
+        words = self._edits.words(old, re.split(r"(\W+)", protection.name))
+        return protection._replace(name="".join(words))
+
+    def _in_place_of(self, old: Statement) -> list[Statement]:
+        """From the kept statement before it to the one after it, but for the first if it can."""
+        news, partner = self._news, self._edits.partner
+        kept = [news.index(p) if (p := partner.get(s)) in news else -1 for s in self._olds]
+        at = self._olds.index(old)
+        first = next((n for n in reversed(kept[:at]) if n >= 0), 0)
+        last = next((n for n in kept[at + 1 :] if n > first), len(news))
+        return news[first + 1 : last + 1] or [news[first]]
+
+
+def _does_something(statement: Statement) -> bool:
+    if statement.form is Form.LABEL or statement.words[1:] == [";"]:
+        return False
+    return not (effects.is_inert([statement]) or effects.is_synchronization(statement))
