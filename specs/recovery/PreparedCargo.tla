@@ -83,7 +83,7 @@ CargoMoves(s, op, lane) ==
           [] op \in {"lock table", "drop table", "rewrite table"} -> Only(mine.table # Absent, {move})
           [] OTHER               -> Only(op \notin mine.did, {move})
 
-Preparations == {"prepare", "prepare with origin", "prepare and stall"}
+Preparations == {"prepare", "prepare with origin", "prepare with bare origin", "prepare and stall"}
 Finishes     == {"finish", "finish with origin", "finish and stall"}
 Refusals     == "finish as stranger" :> "denied" @@ "finish elsewhere" :> "other database"
                 @@ "finish unknown" :> "unknown" @@ "prepare twice" :> "in use"
@@ -164,6 +164,7 @@ Committed(s, lane) ==
             !.shared = [row \in SharedRows |-> IF row \in mine.updatedRows THEN mine.number ELSE @[row]]]
 
 (* PREPARE moves the origin to 2 * number, and what finishes it one further. *)
+(* A bare origin has been given no position, and stays where it is.          *)
 Advanced(s, move) ==
     CASE move.op = "prepare with origin" -> [s EXCEPT !.progress[move.lane] = Greater(@, 2 * move.n)]
       [] move.op = "finish with origin"  -> [s EXCEPT !.progress[move.lane] = Greater(@, 2 * move.n + 1)]

@@ -74,6 +74,7 @@ Moves(s, op) ==
           [] op \in {"release", "rollback to"} -> Only(isOpen /\ Len(s.stack) > 1, {move})
           [] op = "prepare" -> Only(isOpen /\ ~s.usedTemporary, {move})
           [] op \in {"commit prepared", "rollback prepared"} -> Only(s.isPrepared, {move})
+          [] op = "discard caches" -> Only(IsIdle(s), {move})
           [] op = "forgive" -> Only(IsIdle(s) /\ s.mayLeak, {Move("admin", op)})
           [] op = "look"    -> Only(IsIdle(s), {Move(who, op) : who \in Lookers})
           [] op = "look at standby" -> Only(IsIdle(s) /\ CanRead(s), {Move(who, op) : who \in OnStandby})

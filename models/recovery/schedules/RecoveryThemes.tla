@@ -22,7 +22,7 @@ CargoGroups ==
     "rows" :> {"insert", "use savepoints"}
     @@ "table" :> {"lock table", "create table", "drop table", "rewrite table"}
     @@ "more" :> {"update row", "replace function", "advisory lock", "use savepoints"}
-    @@ "prepare it" :> {"prepare", "prepare with origin"}
+    @@ "prepare it" :> {"prepare", "prepare with origin", "prepare with bare origin"}
     @@ "finish it" :> {"finish", "finish with origin"}
     @@ "begin third" :> {"begin"} @@ "finish third" :> {"finish", "finish with origin"}
     @@ "commit third" :> {"finish", "finish with origin"} @@ "snapshot on standby" :> {"take snapshot"}
@@ -184,6 +184,13 @@ FilesWith(groups, opening, deck) ==
 FilesInPowerLosses == FilesWith(LosingPower, <<"make", "make">>, Append(FileDeck, PoweredOff))
 FilesWithoutWal    == FilesInPowerLosses
 FilesOnStandby     == FilesWith(Crashing, <<"make", "make">> \o Backup, StandbyDeck \o SubSeq(FileDeck, 5, 9))
+
+(* No phrase stops the server, because the writer's session must last. *)
+FilesWithColdCaches ==
+    FilesWith(<<>>, <<"make", "make", "fill", "fill", "discard caches">>,
+              << Work \o <<"commit", "look">>,
+                 <<"begin">> \o Nested \o <<"use temporary", "end", "look">>,
+                 <<"make", "fill", "trim", "vacuum", "fill", "vacuum full", "cluster", "add index", "look">> >>)
 
 -----------------------------------------------------------------------------
 (* LongRelations *)

@@ -59,12 +59,13 @@ class Recovery(ServerArea):
     selected_by = (
         *("twophase", "twophase_rmgr", "standby", "procarray", "storage", "smgr", "md", "sync"),
         *("multixact", "subtrans", "xlogrecovery", "xlogutils", "dbcommands", "tablespace"),
+        *("relcache", "inval"),
     )
 
     check_scenario = deferred("recovery.captures:read_scenario")
     capture = deferred("recovery.captures:capture")
     validate = deferred("captures:validate")
-    draw = deferred("recovery.schedules:draw_for")
+    draw = deferred("recovery.schedules:draw")
 
     def hunter(self) -> "Hunter[Any]":
         from pgtla.areas.races.recovery import hunter
