@@ -5,6 +5,9 @@ EXTENDS Replication, MCLockStep
 (* Everything but `step`. *)
 ReplicationView == <<FullView, replicationVars>>
 
+TwoPhaseTurnedOn == calls > 0 /\ decoder.subject.slot.twoPhaseAt > decoder.reference.slot.confirmedFlush
+AbortKnownAhead  == doomed # {} /\ unread # <<>>
+
 ----------------------------------------------------------------------------
 (* Tuplecids. *)
 

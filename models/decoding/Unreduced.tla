@@ -32,7 +32,7 @@ FollowingSpec == UnreducedInit /\ [][FollowingNext]_allVars
 WriteAhead ==
     /\ BackendStep
     /\ wal' = wal \o step'.records
-    /\ doomed' = IF Lags /\ step'.action # "commit" THEN doomed \cup (RunningXids(db) \ RunningXids(db')) ELSE doomed
+    /\ doomed' = doomed \cup IF Lags THEN AbortedByStep ELSE CrashedByStep
     /\ UNCHANGED <<decoder, subscriber, ledger, consumed>>
 
 (* The subject after a record, if its changes scan a catalog from the LSN `first` on. *)

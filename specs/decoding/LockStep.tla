@@ -9,7 +9,7 @@
 (* transaction that has aborted before the decoder reads that record: the  *)
 (* commit log says so, and its catalog tuples may be dead.  So the subject *)
 (* may at any time find a running xid aborted; that xid is then `doomed`,  *)
-(* and must not commit.  So is one that a crash has ended, with no record. *)
+(* and must not commit.  A crashed xid, which has no record, is doomed too.*)
 (*                                                                         *)
 (* Left out: creating the slot and restarting from it (see SlotCalls), and *)
 (* catalog pages that have changed by the time of a replay.  Replication   *)

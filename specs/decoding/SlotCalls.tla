@@ -12,8 +12,8 @@
 (*                                                                         *)
 (* VACUUM removes every catalog tuple that the slot's catalog_xmin lets it.*)
 (*                                                                         *)
-(* Left out: confirming part of a call, and aborts that are learnt of      *)
-(* early.  Replication has both.                                           *)
+(* Left out: confirming part of a call.  Only a call that streams learns   *)
+(* of an abort early, and no cache hides it.  Replication has all that.    *)
 (***************************************************************************)
 EXTENDS Backends, SubjectOptions, Assertions, Contract, Subscriber
 
@@ -176,16 +176,16 @@ NewSession(acquired, fastForward) ==
                                           !.twoPhase = acquired.twoPhaseAt # InvalidLsn /\ ~fastForward]
     IN  CreateDecodingContext(options, acquired, files)
 
-(* The xids in the WAL that no longer run, and have no record of their end. *)
-Crashed ==
-    LET ends  == {rec \in Members(wal) : rec.kind \in {"commit", "abort"}}
-        ended == UNION {{rec.xid} \cup Members(rec.subxacts) : rec \in ends}
-    IN  {rec.xid : rec \in Members(wal)} \ (ended \cup RunningXids(db) \cup {InvalidXid})
+(* The xids in the WAL that have been rolled back or have crashed. *)
+AbortedInWal ==
+    LET commits   == {rec \in Members(wal) : rec.kind = "commit"}
+        committed == UNION {{rec.xid} \cup Members(rec.subxacts) : rec \in commits}
+    IN  UNION {{rec.xid, rec.top} : rec \in Members(wal)} \ (committed \cup RunningXids(db) \cup {InvalidXid})
 
-(* A stream may hold changes of a crashed transaction.  Its first catalog scan notices that. *)
+(* A call may stream a transaction that has aborted since.  Its first catalog scan notices that. *)
 ServerAtCall ==
-    IF Streaming /\ "crash" \in Endings
-    THEN [ServerNow(db) EXCEPT !.aborted = Crashed, !.abortSeenAt = 1..db.nextLsn] ELSE ServerNow(db)
+    IF Streaming THEN [ServerNow(db) EXCEPT !.aborted = AbortedInWal, !.abortSeenAt = 1..db.nextLsn]
+    ELSE ServerNow(db)
 
 (* VACUUM has removed all that the slot's catalog_xmin lets it by now. *)
 ReadAfterVacuum(d, rec) ==

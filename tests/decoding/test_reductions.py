@@ -75,9 +75,9 @@ CRASHED_DDL = (
     ("module", "settings"),
     [
         ("MCLockStep", 'MaxBlocks=1 MaxStatements=3 AutoStatements={"alter"}'),
-        ("MCSlotCalls", "MaxStatements=3 MaxAuto=0 MaxCalls=1"),
+        ("MCSlotCalls", 'MaxStatements=3 MaxAuto=0 MaxCalls=1 Endings={"crash","rollback"}'),
     ],
 )
-def test_a_crashed_stream_meets_its_abort_before_a_later_catalog(check, module, settings):
+def test_an_aborted_stream_meets_its_abort_before_a_later_catalog(check, module, settings):
     result = check("StreamWriters.cfg", "Correct Ordered", f"{CRASHED_DDL} {settings}", module)
     assert result["verdict"] == "holds"

@@ -140,7 +140,7 @@ def test_each_kind_of_change(source):
 RUNNING = """\
 static struct { unsigned is_set:1; int level; } state;
 #define Assert(condition) do { if (!(condition)) __builtin_trap(); } while (0)
-static void note(void *what, int value) {}
+#define note(what, value) do { if (argc > 0) Assert(value < 9); } while (0)
 int
 main(int argc, char **argv)
 {
@@ -177,8 +177,8 @@ main(int argc, char **argv)
         ("i != 2", "i < 2", None),
         ("\tstate.is_set = 0;\n", "", "`state.is_set = 0` never changed the value"),
         ("\tstate.level = 0;\n", "", None),
-        ("\tzero);", "\tnone);", "`zero` and `none` never disagreed"),
-        ("\tzero);", "\t0);", "`zero` and `0` never disagreed"),
+        ("\tzero);", "\tnone);", "`zero` and `none` never differed"),
+        ("\tzero);", "\t0);", "`zero` and `0` never differed"),
         ("\tzero);", "\targc);", None),
         ("\tif (argc)\n", "\tAssert(argc);\n\tif (argc)\n", "`Assert(argc)` never failed"),
     ],

@@ -117,14 +117,14 @@ def test_what_has_no_effect_demands_nothing(source, edits):
             [("write_out(slot, count)", "write_out(slot, size)")],
             [
                 ("patched", "`write_out(slot, size)`", "judged"),
-                ("base", "`count` and `size`", "disagreed"),
+                ("base", "`count` and `size`", "differed"),
             ],
         ),
         (
             [("write_out(slot, count)", "write_out(slot, slot->count)")],
             [
                 ("patched", "`write_out(slot, slot->count)`", "judged"),
-                ("patched", "`slot->count` and `count`", "disagreed"),
+                ("patched", "`slot->count` and `count`", "differed"),
             ],
         ),
         (
@@ -136,7 +136,7 @@ def test_what_has_no_effect_demands_nothing(source, edits):
             [
                 ("patched", "the check `if (size)`", "judged"),
                 ("patched", "`publish(NULL)`", "judged"),
-                ("base", "`slot` and `NULL`", "disagreed"),
+                ("base", "`slot` and `NULL`", "differed"),
             ],
         ),
     ],
@@ -166,7 +166,6 @@ def test_code_that_loses_a_protection_must_be_disturbed(source, old, new, lost, 
         assert not gaps(windows, nothing, [(cleared_by, "save", line)])
 
 
-READING = CODE.replace("\tslot->size = size;\n", "\tif (slot->size)\n\t\treturn;\n")
 COPYING = CODE.replace("slot->size = size", "count = slot->count")
 
 
@@ -193,13 +192,26 @@ def test_no_run_shows_that_a_lock_is_needless(source, code, edits, lost, lines):
     assert gap.sentence.endswith(f"under {lost}, and no run can show that this is safe")
 
 
-def test_reading_under_a_weaker_mode_need_only_be_held(source):
-    [window] = [e for e in demanded(source, ("_EXCLUSIVE", "_SHARED"), code=READING) if e.is_window]
-    nothing = Evidence(Observed(), Observed())
-    assert gaps([window], nothing, [])
-    assert not gaps([window], nothing, [("hold", "save", 32)])
-
-
 def test_a_read_that_stays_under_its_lock_opens_no_window(source):
     edit = "count = slot->count", "note(slot->count)"
     assert not [each for each in demanded(source, edit, code=COPYING) if each.is_window]
+
+
+@pytest.mark.parametrize(
+    ("inner", "edits", "probed"),
+    [
+        (
+            "\t{\n\t\tint spare = 1;\n\t}\n",
+            [("\tint count = 0;\n", "\tint count = 0;\n\tint spare;\n")],
+            "patched",
+        ),
+        ("\tint spare;\n", [("\tpublish(slot);", "\tspare = 1;")], "patched"),
+        ("\tint spare = 1;\n", [], "base"),
+    ],
+    ids=["out of scope on the base", "not set on the base", "in scope and set"],
+)
+def test_a_value_is_compared_only_on_a_server_that_has_it(source, inner, edits, probed):
+    code = CODE.replace("\tAssert(size > 0);\n", inner)
+    found = demanded(source, ("(slot, count)", "(slot, spare)"), *edits, code=code)
+    sides = ["base" if each.is_on_base else "patched" for each in found if each.rewrite]
+    assert sides == [probed]

@@ -36,9 +36,9 @@ class Need(StrEnum):
     ONE_WAY = "one way"
     OTHER_WAY = "other way"
     STORED = "stored"  # a value that was not there
-    DISAGREED = "disagreed"  # with the comparison or value that the other server has there
-    HELD = "held"
-    MODELLED = "modelled"  # No run meets this one.
+    DISAGREED = "disagreed"  # with the comparison that the patch puts in its place
+    DIFFERED = "differed"  # from the value that the other server has there
+    MODELLED = "modelled"  # Runs try few of the ways in which processes meet, so none meets it.
     INTERRUPTED = "interrupted"
     CRASHED = "crashed"
 
@@ -46,11 +46,11 @@ class Need(StrEnum):
 _RUN = (Need.ENTERED, Need.RAN, Need.JUDGED)
 _BOTH_WAYS = (Need.ONE_WAY, Need.OTHER_WAY)
 _AGAINST = {
-    Hazard.RACE: Need.HELD,
+    Hazard.RACE: Need.MODELLED,
     Hazard.INTERRUPT: Need.INTERRUPTED,
     Hazard.POWER_LOSS: Need.CRASHED,
 }
-WINDOW_NEEDS = {Need.MODELLED, *_AGAINST.values()}
+WINDOW_NEEDS = set(_AGAINST.values())
 
 
 class Site(NamedTuple):
@@ -97,9 +97,8 @@ def of_functions(patch: Patch, edits: Edits) -> list[Demand]:
 
 
 def _of_window(window: Window) -> Demand:
-    """Runs try few of the ways in which two processes can meet, so they never close a race."""
     lines = sorted({line for each in window.statements for line in each.lines})
-    need = Need.MODELLED if window.is_race else _AGAINST[window.lost.hazard]
+    need = _AGAINST[window.lost.hazard]
     site = Site(window.function.file, lines)
     return Demand(False, window.function, lines[0], 0, window.lost.name, [need], [site])
 
@@ -144,11 +143,11 @@ class _Rules:
                 yield from self._of_condition(statement, partner)
             elif not partner and self._is_lost_store(statement):
                 yield replace(self._demand(statement, Need.STORED), rewrite=of_store(statement))
-            elif effects.is_assertion(statement) and not partner:
+            elif effects.is_assertion(statement):
                 yield replace(self._demand(statement), subject=f"the check {_quoted(statement)}")
             elif not (is_old and (partner or self._is_replaced(statement))):
                 yield self._demand(statement)
-                if partner and statement in edits.altered and not effects.is_assertion(statement):
+                if partner and statement in edits.altered:
                     yield from self._of_swap(partner, statement)
 
     def _is_exempt(self, statement: Statement) -> bool:
@@ -232,7 +231,7 @@ class _Rules:
         """The wrong variable does no harm while it has the right one's value."""
         if found := swap(self._edits, old, new):
             statement, *values = found
-            demand = self._demand(statement, Need.DISAGREED)
+            demand = self._demand(statement, Need.DIFFERED)
             subject = " and ".join(_text(each.split()) for each in values)
             site = Site(demand.function.file, statement.lines)
             yield replace(demand, subject=subject, sites=[site], rewrite=of_values(*found))

@@ -35,6 +35,7 @@ class Edits:
         before, after = _functions(patch, paths)
         had, have = (set(_words(itertools.chain(*side.values()))) for side in (before, after))
         self._names = _renamed_everywhere(patch, before, after, had - have, have - had)
+        self.renamed_words = {*self._names, *self._names.values()}
         declared = [
             set(_words(part for f in side if not f.name for part in side[f]))
             for side in (before, after)

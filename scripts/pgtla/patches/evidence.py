@@ -24,13 +24,12 @@ _SENTENCES = {
     Need.OTHER_WAY: _ONE_WAY,
     Need.STORED: "{subject} never changed the value that was there",
     Need.DISAGREED: "{subject} never disagreed",
-    Need.HELD: "the code is no longer under {subject}, and no process was held there",
+    Need.DIFFERED: "{subject} never differed",
     Need.MODELLED: "the code is no longer under {subject}, and no run can show that this is safe",
     Need.INTERRUPTED: "the code is no longer under {subject}, and no process was interrupted there",
     Need.CRASHED: "the code no longer follows {subject}, and power was never lost there",
 }
 _DISTURBANCES = {
-    Need.HELD: {"hold"},
     Need.INTERRUPTED: {"cancel", "terminate"},
     Need.CRASHED: {"power loss"},
 }
@@ -85,6 +84,8 @@ class Observed:
             yield Need.STORED
         # A macro can add conditions and the compiler can join some, which blurs their numbers.
         pairs, (at, count) = self._pairs(site.file, site.lines), site.operand
+        if any(pair[0] for pair in pairs[:1]):
+            yield Need.DIFFERED
         shift = len(pairs) - count
         candidates = pairs[max(at + min(shift, 0), 0) : at + max(shift, 0) + 1]
         if shift >= 0 and any(pair[0] for pair in candidates):

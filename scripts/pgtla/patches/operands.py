@@ -1,5 +1,6 @@
 """A statement in which a patch puts one plain value in the place of another."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,7 +11,8 @@ from pgtla.postgres.source.statements import Form, Statement
 _PATH = re.compile(r"\w+(?: (?:- >|\.) \w+)*")
 _LITERAL = re.compile(r"true|false|NULL|\d+")
 _SEPARATOR = re.compile(r"(?:^| )([(),;=]|return)(?= |$)")
-_NOT_EVALUATED = {"sizeof", "offsetof", "lengthof", "typeof"}
+# These do not evaluate their arguments, or leave a brace open.
+_UNFIT = re.compile(r"sizeof|offsetof|lengthof|typeof|PG_\w*ENSURE_ERROR_CLEANUP")
 
 
 class Swap(NamedTuple):
@@ -26,7 +28,9 @@ def swap(edits: Edits, old: Statement, new: Statement) -> Swap | None:
     if old.form is not Form.PLAIN or old.is_declaration or new.is_declaration:
         return None
     olds, renamed, news = map(_pieces, (old.words, edits.words(old, old.words), new.words))
-    if len(olds) != len(news) or _NOT_EVALUATED & set(old.words) or old.operands or new.operands:
+    if len(olds) != len(news) or old.operands or new.operands:
+        return None
+    if any(map(_UNFIT.fullmatch, (*old.words, *new.words))):
         return None
     differing = [at for at in range(len(news)) if renamed[at] != news[at]]
     for at in (at for at in differing if _is_value(olds, at) and _is_value(news, at)):
@@ -62,18 +66,29 @@ def _can_be_evaluated(edits: Edits, swap: Swap) -> bool:
         if not (root in known or (_LITERAL.fullmatch(root) and not fields)):
             return False
     root, *fields = swap.foreign.split()
-    is_same_type = not fields or (known[root] in edits.partner and known[root] not in edits.altered)
-    return is_same_type and not (fields and edits.changes_types)
+    if fields and (edits.changes_types or edits.renamed_words & set(fields)):
+        return False
+    if fields and (known[root] not in edits.partner or known[root] in edits.altered):
+        return False
+    return not _is_set_elsewhere(edits, swap.statement, root)
+
+
+def _is_set_elsewhere(edits: Edits, statement: Statement, variable: str) -> bool:
+    """Whether only the other server gives the variable the value that it uses."""
+    others = edits.partner[statement].guards[0][0].walk()
+    changed = (each for each in others if each not in edits.partner or each in edits.altered)
+    sets = re.compile(rf"(?<![.>] )\b{variable} [-+|&]? ?= (?!=)|& {variable}\b")
+    return any(sets.search(" ".join(each.words)) for each in changed)
 
 
 def _declarations(statement: Statement) -> Iterator[Statement]:
-    """The function's head, and those that are in scope under every #if that the statement is."""
-    if statement.parent:
-        yield from _declarations(statement.parent)
-        earlier = statement.block[: statement.block.index(statement)]
-        yield from (each for each in earlier if each.is_declaration and not each.directives)
-    else:
-        yield statement
+    """The function's head, and those that are in scope and under no #if."""
+    head = statement.guards[0][0]
+    yield head
+    for each in itertools.takewhile(lambda each: each is not statement, head.walk()):
+        is_open = each.braces == statement.braces[: len(each.braces)]
+        if each.is_declaration and is_open and not each.directives:
+            yield each
 
 
 def _declared(statement: Statement) -> list[str]:

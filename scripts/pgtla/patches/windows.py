@@ -6,24 +6,17 @@ from typing import NamedTuple
 
 from pgtla.patches import effects
 from pgtla.patches.edits import Edits
-from pgtla.patches.effects import Hazard, Protection
+from pgtla.patches.effects import Protection
 from pgtla.patches.marks import Function
 from pgtla.postgres.source.statements import Form, Statement
 
-_FIELD = re.compile(r"\w+(?: \. \w+)* - > \w+")
-_MAY_WRITE = re.compile(r"(?<!\bif)(?<!\bwhile)(?<=\w) \(|(?<![=!<>] )=(?! =)|\+ ?\+|- ?-")
+_FIELD = re.compile(r"\w+(?: \. \w+)* - > \w+(?: (?:- >|\.) \w+)*")
 
 
 class Window(NamedTuple):
     function: Function
     lost: Protection
     statements: Sequence[Statement]  # of the patched function
-
-    @property
-    def is_race(self) -> bool:
-        """Code that only reads is still safe under a lock's weaker mode."""
-        writes = any(_MAY_WRITE.search(" ".join(each.words)) for each in self.statements)
-        return self.lost.hazard is Hazard.RACE and (writes or not self.lost.is_mode)
 
 
 def windows(edits: Edits) -> Iterator[Window]:
@@ -67,15 +60,12 @@ class _Exposure:
         """What it was, and the statements from which it takes over the use of a field."""
         if (partner := self._edits.partner.get(new)) in self._had:
             yield partner
-        if gained := self._fields(new) - self._fields(partner):
+        for field in self._fields(new) - self._fields(partner):
+            users = [e for e in self._news if _does_something(e) and field in self._fields(e)]
             for old in filter(_does_something, self._olds):
-                if gained & self._fields(old) - self._fields(self._edits.partner.get(old)):
-                    yield from [old] * (not self._is_taken_over_safely(old, gained))
-
-    def _is_taken_over_safely(self, old: Statement, fields: set[str]) -> bool:
-        """Whether other new code uses these fields, with all the protection that `old` had."""
-        heirs = (new for new in self._news if self._is_changed(new) and fields & self._fields(new))
-        return any(not self._lost(old, new) for new in heirs)
+                if field in self._fields(old) - self._fields(self._edits.partner.get(old)):
+                    is_kept_safe = any(not self._lost(old, e) for e in users if self._is_changed(e))
+                    yield from [old] * (not is_kept_safe)
 
     def _fields(self, statement: Statement | None) -> set[str]:
         """Those that it reaches through a pointer."""

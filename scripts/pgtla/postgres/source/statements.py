@@ -28,6 +28,7 @@ class Statement:
     form: Form
     tokens: Sequence[Token]
     directives: tuple[str, ...]  # the #if and #else that it is under
+    braces: tuple[int, ...]  # those that are open at its start, by their places in the function
     body: list["Statement"] = field(default_factory=list)
     otherwise: list["Statement"] = field(default_factory=list)
     parent: "Statement | None" = None
@@ -123,8 +124,10 @@ class _Parser:
     def __init__(self, tokens: Sequence[Token]) -> None:
         self._tokens: list[Token] = []
         self._directives: list[tuple[str, ...]] = []
+        self._braces: list[tuple[int, ...]] = []
         self._at = 0
         under: list[str] = []
+        opened: list[int] = []
         for token in tokens:
             if token.text.startswith("# if"):
                 under.append(token.text)
@@ -135,6 +138,11 @@ class _Parser:
             elif not token.text.startswith("#"):
                 self._tokens.append(token)
                 self._directives.append(tuple(under))
+                self._braces.append(tuple(opened))
+                if token.text == "{":
+                    opened.append(len(self._tokens))
+                elif token.text == "}":
+                    del opened[-1:]
 
     def peek(self, ahead: int = 0) -> str:
         at = self._at + ahead
@@ -142,7 +150,8 @@ class _Parser:
 
     def take(self, form: Form, last: str) -> Statement:
         start, self._at = self._at, self._at + self._length(last)
-        return Statement(form, self._tokens[start : self._at], self._directives[start])
+        tokens = self._tokens[start : self._at]
+        return Statement(form, tokens, self._directives[start], self._braces[start])
 
     def _length(self, last: str) -> int:
         """Up to and with the next such token outside brackets."""
