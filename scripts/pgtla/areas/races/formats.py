@@ -119,6 +119,15 @@ class Step(pydantic.BaseModel, extra="allow", strict=True):
         """The process that `{source.COLUMN}` means."""
         return str(self.own.get(source, source))
 
+    def filled(self, text: str, saved: Mapping[str, Mapping[str, Datum]]) -> str:
+        """`saved` has each process's last row. A value that is missing raises KeyError."""
+
+        def value(match: re.Match[str]) -> str:
+            source, name = match.groups()
+            return as_text(saved[self.names(source)][name] if source else self.own[name])
+
+        return PARAMETER.sub(value, text)
+
 
 class Stage(_Table):
     """What the words of steps mean on a server."""

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pgtla.areas.races.formats import END, PARAMETER, Datum, HoldPoint, Scenario, Step, as_text
-from pgtla.areas.races.hunt.run import Event, Run
+from pgtla.areas.races.hunt.clients import Event
+from pgtla.areas.races.hunt.run import Run
 from pgtla.areas.races.hunt.servers import settings_of
 from pgtla.hunt.interface import Fault
 from pgtla.postgres import holds, tap_tests

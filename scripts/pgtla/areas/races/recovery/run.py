@@ -10,7 +10,7 @@ from contextlib import closing
 import psutil
 import psycopg
 
-from pgtla.areas.races.formats import PARAMETER, Call, Step, as_text
+from pgtla.areas.races.formats import Call, Step
 from pgtla.areas.races.hunt.sessions import Row, Session, StatementError
 from pgtla.areas.races.recovery.formats import Operation, Process, Scenario
 from pgtla.areas.races.recovery.servers import ServerDownError, ServerPair
@@ -181,11 +181,7 @@ class _Run:
         return self._schedule.processes.get(who, Process())
 
     def _filled(self, text: str, step: Step) -> str:
-        def value(match: re.Match[str]) -> str:
-            source, name = match.groups()
-            return as_text(self._saved[step.names(source)][name] if source else step.own[name])
-
         try:
-            return PARAMETER.sub(value, text)
+            return step.filled(text, self._saved)
         except KeyError as error:
             raise BadInputError(f"{step.op} has no value for {error}") from None
