@@ -164,6 +164,13 @@ StreamIsPrepared   == Wrote("stream_prepare")
 AbortHasPosition   == \E message \in Members(plugin.out) : message.type = "stream_abort" /\ message.hasPosition
 OriginIsHeldBack   == RowIsHeldBack /\ step.change.hasOrigin
 
+(* Both sides read one catalog, so a command that did nothing would break no invariant. *)
+Successors(cat) == {Run(cat, command).catalog : command \in {each \in Commands : CanRun(cat, each)}}
+NoCommandIsIdle ==
+    \E reached \in {Catalogs \cup UNION {Successors(cat) : cat \in Catalogs}} :
+        \A command \in Commands : \E cat \in reached : CanRun(cat, command) /\ Run(cat, command).catalog # cat
+EachCommandHasEffect == commands = 0 /\ step = Idle /\ DOMAIN plugin.cache = {} /\ NoCommandIsIdle
+
 -----------------------------------------------------------------------------
 (* Faults that PostgreSQL had, each to stand in for an operator of the specs. *)
 
