@@ -159,7 +159,9 @@ def test_demands_are_on_the_server_that_has_the_code(source, edits, expected):
 )
 def test_code_that_loses_a_protection_must_be_disturbed(source, old, new, lost, lines, cleared_by):
     windows = [each for each in demanded(source, (old, new)) if each.is_window]
-    assert [(w.subject, w.sites[0].lines) for w in windows] == [(lost, lines)] * bool(lost)
+    assert [(w.subject.split()[-1], w.sites[0].lines) for w in windows] == [(lost, lines)] * bool(
+        lost
+    )
     nothing = Evidence(Observed(), Observed())
     for line in lines:
         assert gaps(windows, nothing, [("crash", "save", line), (cleared_by, "save", 16)])
@@ -186,7 +188,7 @@ COPYING = CODE.replace("slot->size = size", "count = slot->count")
 )
 def test_no_run_shows_that_a_lock_is_needless(source, code, edits, lost, lines):
     races = [each for each in demanded(source, *edits, code=code) if "modelled" in each.needs]
-    assert [(each.subject, each.sites[0].lines) for each in races] == [(lost, lines)]
+    assert [each.sites[0].lines for each in races] == [lines]
     held = [("hold", "save", line) for line in lines]
     [gap] = gaps(races, Evidence(Observed(), Observed()), held)
     assert gap.sentence.endswith(f"under {lost}, and no run can show that this is safe")
@@ -215,3 +217,20 @@ def test_a_value_is_compared_only_on_a_server_that_has_it(source, inner, edits, 
     found = demanded(source, ("(slot, count)", "(slot, spare)"), *edits, code=code)
     sides = ["base" if each.is_on_base else "patched" for each in found if each.rewrite]
     assert sides == [probed]
+
+
+@pytest.mark.parametrize(
+    ("head", "added", "is_open"),
+    [
+        ("on_signal(SIGNAL_ARGS)", "cancel_others();", True),
+        ("AlarmHandler(void)", "cancel_others();", True),
+        ("AlarmHandler(void)", "SetLatch(MyLatch);", False),
+        ("PlainHandler(void)", "cancel_others();", False),
+    ],
+)
+def test_no_run_shows_that_a_call_in_a_signal_handler_is_safe(source, head, added, is_open):
+    code = f"void\n{head}\n{{\n\tis_due = true;\n}}\n"
+    code += CODE.replace("idle()", "RegisterTimeout(ALARM, AlarmHandler)")
+    found = demanded(source, ("is_due = true;", f"is_due = true;\n\t{added}"), code=code)
+    told = [each.subject for each in found if "modelled" in each.needs]
+    assert told == ["`cancel_others()` runs in a signal handler"] * is_open

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pgtla.patches import effects
 from pgtla.patches.edits import Edits
 from pgtla.patches.effects import Hazard
+from pgtla.patches.handlers import new_calls_in_handlers
 from pgtla.patches.marks import Function
 from pgtla.patches.operands import swap
 from pgtla.patches.patch import Patch
@@ -87,6 +88,7 @@ def of_functions(patch: Patch, edits: Edits) -> list[Demand]:
     rules = _Rules(patch, edits)
     demands = [each for statement in (*edits.new, *edits.old) for each in rules.of(statement)]
     demands += map(_of_window, windows(edits))
+    demands += map(rules.of_handler_call, new_calls_in_handlers(patch, edits))
     if all(each.subject.startswith("the check") for each in demands):
         # Nothing else tells the servers apart, so they are the same until a new check fails.
         return [
@@ -100,7 +102,9 @@ def _of_window(window: Window) -> Demand:
     lines = sorted({line for each in window.statements for line in each.lines})
     need = _AGAINST[window.lost.hazard]
     site = Site(window.function.file, lines)
-    return Demand(False, window.function, lines[0], 0, window.lost.name, [need], [site])
+    verb = "no longer follows" if need is Need.CRASHED else "is no longer under"
+    subject = f"the code {verb} {window.lost.name}"
+    return Demand(False, window.function, lines[0], 0, subject, [need], [site])
 
 
 def of_value(patch: Patch, value: Function, line: int, uses: Sequence[Site]) -> Iterator[Demand]:
@@ -149,6 +153,10 @@ class _Rules:
                 yield self._demand(statement)
                 if partner and statement in edits.altered:
                     yield from self._of_swap(partner, statement)
+
+    def of_handler_call(self, statement: Statement) -> Demand:
+        subject = f"{_quoted(statement)} runs in a signal handler"
+        return replace(self._demand(statement), subject=subject, needs=[Need.MODELLED])
 
     def _is_exempt(self, statement: Statement) -> bool:
         """A new assertion is a claim, and must have been tried."""

@@ -25,9 +25,9 @@ _SENTENCES = {
     Need.STORED: "{subject} never changed the value that was there",
     Need.DISAGREED: "{subject} never disagreed",
     Need.DIFFERED: "{subject} never differed",
-    Need.MODELLED: "the code is no longer under {subject}, and no run can show that this is safe",
-    Need.INTERRUPTED: "the code is no longer under {subject}, and no process was interrupted there",
-    Need.CRASHED: "the code no longer follows {subject}, and power was never lost there",
+    Need.MODELLED: "{subject}, and no run can show that this is safe",
+    Need.INTERRUPTED: "{subject}, and no process was interrupted there",
+    Need.CRASHED: "{subject}, and power was never lost there",
 }
 _DISTURBANCES = {
     Need.INTERRUPTED: {"cancel", "terminate"},
