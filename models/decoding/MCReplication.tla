@@ -5,8 +5,7 @@ EXTENDS Replication, MCLockStep
 (* Everything but `step`. *)
 ReplicationView == <<FullView, replicationVars>>
 
-TwoPhaseTurnedOn == calls > 0 /\ decoder.subject.slot.twoPhaseAt > decoder.reference.slot.confirmedFlush
-AbortKnownAhead  == doomed # {} /\ unread # <<>>
+TurnedOnAfterPrepare == \E rec \in Members(wal) : rec.kind = "prepare" /\ rec.lsn < decoder.subject.slot.twoPhaseAt
 
 ----------------------------------------------------------------------------
 (* Tuplecids. *)

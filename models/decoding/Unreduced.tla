@@ -7,8 +7,8 @@
 (*   FollowingSpec  is LockStep's, but keeps the WAL that has been read.   *)
 (*   LaggingSpec    also lets the decoders read at their own pace, one     *)
 (*                  record at a time, against the catalogs as they are by  *)
-(*                  then.  Nothing is foretold: with Lags, `doomed` holds  *)
-(*                  the xids that have aborted, for the subject to find.   *)
+(*                  then.  Nothing is foretold: `doomed` holds the xids    *)
+(*                  that have crashed, and with Lags all that have aborted.*)
 (***************************************************************************)
 EXTENDS MCLockStep
 

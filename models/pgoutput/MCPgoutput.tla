@@ -164,12 +164,25 @@ StreamIsPrepared   == Wrote("stream_prepare")
 AbortHasPosition   == \E message \in Members(plugin.out) : message.type = "stream_abort" /\ message.hasPosition
 OriginIsHeldBack   == RowIsHeldBack /\ step.change.hasOrigin
 
-(* Both sides read one catalog, so a command that did nothing would break no invariant. *)
-Successors(cat) == {Run(cat, command).catalog : command \in {each \in Commands : CanRun(cat, each)}}
-NoCommandIsIdle ==
-    \E reached \in {Catalogs \cup UNION {Successors(cat) : cat \in Catalogs}} :
-        \A command \in Commands : \E cat \in reached : CanRun(cat, command) /\ Run(cat, command).catalog # cat
-EachCommandHasEffect == commands = 0 /\ step = Idle /\ DOMAIN plugin.cache = {} /\ NoCommandIsIdle
+(* The plugin and the contract read one catalog, so only this notices a command that is not done. *)
+CommandIsDone ==
+    LET pub   == catalog.publications[step.pub]
+        table == catalog.tables[step.rel]
+    IN  CASE step.does = "create publication" -> step.pub \in DOMAIN catalog.publications /\ pub = step.as
+          [] step.does = "drop publication"   -> step.pub \notin DOMAIN catalog.publications
+          [] step.does = "set options"        -> \A name \in DOMAIN step.options : pub[name] = step.options[name]
+          [] step.does = "set all tables"     -> pub.allTables = step.allTables /\ pub.except = {}
+          [] step.does = "rename publication" -> pub.name = step.name
+          [] step.does = "add table"          -> step.rel \in IF pub.allTables THEN pub.except ELSE DOMAIN pub.tables
+          [] step.does = "drop table"         -> step.rel \notin DOMAIN pub.tables \cup pub.except
+          [] step.does = "add schema"         -> step.schema \in pub.schemas
+          [] step.does = "drop schema"        -> step.schema \notin pub.schemas
+          [] step.does = "rename table"       -> table.name = step.name
+          [] step.does = "set schema"         -> table.schema = step.schema
+          [] step.does = "rename schema"      -> catalog.schemas[step.schema] = step.name
+          [] step.does = "set parent"         -> table.parent = step.parent
+          [] step.does = "add column"         -> "xid" \in DOMAIN step \/ Last(table.columns) = step.column
+          [] OTHER                            -> TRUE
 
 -----------------------------------------------------------------------------
 (* Faults that PostgreSQL had, each to stand in for an operator of the specs. *)

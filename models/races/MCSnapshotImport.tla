@@ -11,6 +11,9 @@ ImportsOverflow   == Importers # {} /\ export.snapshot.suboverflowed
 ImportsSubxid     == Importers # {} /\ export.snapshot.subxip # {}
 OutlivesExporter  == Importers # {} /\ at[export.source] = "idle" /\ Committed(xacts) # export.shows
 
+(* Else an exporter that has ended could still be what holds the horizon back. *)
+IdleHoldsNothing == \A b \in Backends : at[b] = "idle" => shmem.procs[b].xmin = InvalidXid
+
 (* Seeded faults, for SourceIsRunning, WithOwnXids and ExportSnapshot *)
 Always == TRUE
 WithoutOwnXids(snapshot, own) == snapshot

@@ -184,7 +184,8 @@ AbortedInWal ==
 
 (* A call may stream a transaction that has aborted since.  Its first catalog scan notices that. *)
 ServerAtCall ==
-    IF Streaming THEN [ServerNow(db) EXCEPT !.aborted = AbortedInWal, !.abortSeenAt = 1..db.nextLsn]
+    IF Streaming
+    THEN [ServerNow(db) EXCEPT !.aborted = AbortedInWal, !.hinted = AbortedInWal, !.abortSeenAt = 1..db.nextLsn]
     ELSE ServerNow(db)
 
 (* VACUUM has removed all that the slot's catalog_xmin lets it by now. *)

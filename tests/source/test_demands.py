@@ -183,8 +183,26 @@ COPYING = CODE.replace("slot->size = size", "count = slot->count")
             "SlotLock",
             [34],
         ),
+        (
+            CODE,
+            [
+                (
+                    "void\nsave",
+                    "void\nset_size(Slot *slot, int size)\n{\n\tslot->size = size;\n}\nvoid\nsave",
+                ),
+                (LOCKED, "\tLWLockRelease(SlotLock);\n\tset_size(slot, size);\n"),
+            ],
+            "SlotLock",
+            [38],
+        ),
     ],
-    ids=["a store under a shared lock", "a store moved", "a lock at times", "a read moved"],
+    ids=[
+        "a store under a shared lock",
+        "a store moved",
+        "a lock at times",
+        "a read moved",
+        "a helper",
+    ],
 )
 def test_no_run_shows_that_a_lock_is_needless(source, code, edits, lost, lines):
     races = [each for each in demanded(source, *edits, code=code) if "modelled" in each.needs]
@@ -225,12 +243,25 @@ def test_a_value_is_compared_only_on_a_server_that_has_it(source, inner, edits, 
         ("on_signal(SIGNAL_ARGS)", "cancel_others();", True),
         ("AlarmHandler(void)", "cancel_others();", True),
         ("AlarmHandler(void)", "SetLatch(MyLatch);", False),
+        ("HandleStop(void)", "cancel_others();", True),
         ("PlainHandler(void)", "cancel_others();", False),
     ],
 )
 def test_no_run_shows_that_a_call_in_a_signal_handler_is_safe(source, head, added, is_open):
     code = f"void\n{head}\n{{\n\tis_due = true;\n}}\n"
-    code += CODE.replace("idle()", "RegisterTimeout(ALARM, AlarmHandler)")
+    code += CODE.replace(
+        "idle()", "RegisterTimeout(ALARM, AlarmHandler); if (CheckProcSignal(STOP)) HandleStop()"
+    )
     found = demanded(source, ("is_due = true;", f"is_due = true;\n\t{added}"), code=code)
     told = [each.subject for each in found if "modelled" in each.needs]
     assert told == ["`cancel_others()` runs in a signal handler"] * is_open
+
+
+@pytest.mark.parametrize(
+    ("mode", "is_open"),
+    [("AccessExclusiveLock", False), ("ShareLock", True), ("AccessShareLock", True)],
+)
+def test_a_stronger_lock_is_no_lost_one(source, mode, is_open):
+    code = CODE.replace("helper(slot);", "LockRelationOid(table, RowExclusiveLock);")
+    found = demanded(source, ("RowExclusiveLock", mode), code=code)
+    assert any(each.is_window for each in found) == is_open

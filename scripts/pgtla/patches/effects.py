@@ -19,6 +19,12 @@ _CANNOT_HAPPEN = re.compile(
     r"|pg_unreachable|Assert \( (?:false|0) \)"
 )
 _RAISES = re.compile(rf"(?:elog|ereport) \( {_ERROR} ,|PG_RE_THROW")
+_MODES = (
+    *("AccessShareLock", "RowShareLock", "RowExclusiveLock", "ShareUpdateExclusiveLock"),
+    *("ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock"),
+)
+# ShareLock does not conflict with itself, so it does not include the two before it.
+_WEAKER_MODES = {mode: _MODES[:at] for at, mode in enumerate(_MODES)} | {"ShareLock": _MODES[:2]}
 
 
 class Hazard(StrEnum):
@@ -41,6 +47,11 @@ class Protection(NamedTuple):
     @property
     def is_mode(self) -> bool:
         return self != self.lock
+
+    def includes(self, other: "Protection") -> bool:
+        """Whether this mode of a lock keeps out all that the other mode does."""
+        mine, theirs = (each.name.rpartition(" in ")[2] for each in (self, other))
+        return self.lock == other.lock and theirs in _WEAKER_MODES.get(mine, ())
 
 
 _ARGUMENT = r"\( (?P<name>[^,;]*?) [,)]"

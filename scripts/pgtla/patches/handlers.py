@@ -4,31 +4,33 @@ import re
 from collections.abc import Iterator
 
 from pgtla.patches.edits import Edits
+from pgtla.patches.effects import is_assertion
 from pgtla.patches.patch import Patch
 from pgtla.postgres.source.statements import Statement
 
 _CALL = re.compile(r"(\w+) \(")
-_SAFE = {"if", "while", "for", "switch", "return", "sizeof", "Assert", "SetLatch", "kill", "_exit"}
-_SIGUSR1 = re.compile(r"Handle\w+Interrupt")  # procsignal_sigusr1_handler calls these.
+_SAFE = {"if", "while", "for", "switch", "return", "sizeof", "SetLatch", "kill", "_exit"}
 
 
 def new_calls_in_handlers(patch: Patch, edits: Edits) -> Iterator[Statement]:
+    """A call that has lost a guard counts as new."""
     for statement, function in edits.new.items():
-        is_changed = statement not in edits.partner or statement in edits.altered
-        if statement.parent and is_changed:
-            gained = _calls(statement) - _calls(edits.partner.get(statement)) - edits.renamed_words
-            if gained and _is_handler(patch, function.name, statement.guards[0][0]):
-                yield statement
+        partner = edits.partner.get(statement)
+        had = _calls(partner) if partner and len(partner.guards) <= len(statement.guards) else set()
+        gained = _calls(statement) - had - edits.renamed_words
+        is_call = gained and statement.parent and not is_assertion(statement)
+        if is_call and _is_handler(patch, function.name, statement.guards[0][0]):
+            yield statement
 
 
-def _calls(statement: Statement | None) -> set[str]:
-    return set(_CALL.findall(" ".join(statement.words))) - _SAFE if statement else set()
+def _calls(statement: Statement) -> set[str]:
+    return set(_CALL.findall(" ".join(statement.words))) - _SAFE
 
 
 def _is_handler(patch: Patch, name: str, head: Statement) -> bool:
-    if "SIGNAL_ARGS" in head.words or _SIGUSR1.fullmatch(name):
-        return True
-    if head.words[-3:] != ["(", "void", ")"] or not name.lower().endswith("handler"):
-        return False
-    registers = re.compile(rf"RegisterTimeout\(\w+,\s*{name}\)".encode())
-    return any(registers.search(patch.after.read(path)) for path in patch.after.c_files_with(name))
+    """Or a function without parameters that a time-out or SIGUSR1's handler calls."""
+    if head.words[-3:] != ["(", "void", ")"]:
+        return "SIGNAL_ARGS" in head.words
+    calls = rf"RegisterTimeout\(\w+,\s*{name}\)|CheckProcSignal\(\w+\)\)\s*{name}\("
+    sources = map(patch.after.read, patch.after.c_files_with(name))
+    return any(re.search(calls.encode(), source) for source in sources)

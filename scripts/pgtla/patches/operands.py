@@ -11,6 +11,7 @@ from pgtla.postgres.source.statements import Form, Statement
 _PATH = re.compile(r"\w+(?: (?:- >|\.) \w+)*")
 _LITERAL = re.compile(r"true|false|NULL|\d+")
 _SEPARATOR = re.compile(r"(?:^| )([(),;=]|return)(?= |$)")
+_CHANGES = r"(?:[-+|&]? ?= (?!=)|\+ ?\+|- ?-)"
 # These do not evaluate their arguments, or leave a brace open.
 _UNFIT = re.compile(r"sizeof|offsetof|lengthof|typeof|PG_\w*ENSURE_ERROR_CLEANUP")
 
@@ -77,7 +78,7 @@ def _is_set_elsewhere(edits: Edits, statement: Statement, variable: str) -> bool
     """Whether only the other server gives the variable the value that it uses."""
     others = edits.partner[statement].guards[0][0].walk()
     changed = (each for each in others if each not in edits.partner or each in edits.altered)
-    sets = re.compile(rf"(?<![.>] )\b{variable} [-+|&]? ?= (?!=)|& {variable}\b")
+    sets = re.compile(rf"(?<![.>] )\b{variable}(?: (?:- >|\.) \w+)* {_CHANGES}|& {variable}\b")
     return any(sets.search(" ".join(each.words)) for each in changed)
 
 

@@ -50,14 +50,18 @@ class _Exposure:
             if not effects.cannot_happen(old):
                 taken = {self._renamed(old, each) for each in effects.taken_by(old)}
                 for protection in sorted(taken - elsewhere):
-                    exposed.setdefault(protection, self._in_place_of(old))
+                    if not any(each.includes(protection) for each in elsewhere):
+                        exposed.setdefault(protection, self._in_place_of(old))
         return exposed
 
     def _is_changed(self, statement: Statement) -> bool:
         return statement not in self._edits.partner or statement in self._edits.altered
 
     def _forerunners(self, new: Statement) -> Iterator[Statement]:
-        """What it was, and the statements from which it takes over the use of a field."""
+        """What it was, what its callee has taken over, and whose use of a field it takes over."""
+        for old in filter(_does_something, self._edits.carried.intersection(self._olds)):
+            if self._edits.new[self._edits.partner[old]].name in new.words:
+                yield old
         if (partner := self._edits.partner.get(new)) in self._had:
             yield partner
         for field in self._fields(new) - self._fields(partner):
@@ -74,7 +78,11 @@ class _Exposure:
 
     def _lost(self, old: Statement, new: Statement) -> set[Protection]:
         held = {(self._renamed(old, each), always) for each, always in self._had[old]}
-        return {each for each, _ in held - self._has[new]}
+        return {
+            each
+            for each, always in held - self._has[new]
+            if not any(now.includes(each) and always == sure for now, sure in self._has[new])
+        }
 
     def _renamed(self, old: Statement, protection: Protection) -> Protection:
         words = self._edits.words(old, re.split(r"(\W+)", protection.name))
