@@ -195,6 +195,12 @@ COPYING = CODE.replace("slot->size = size", "count = slot->count")
             "SlotLock",
             [38],
         ),
+        (
+            CODE.replace("\tLWLockAcquire", "\tif (size) LWLockAcquire"),
+            [("if (size) LWLockAcquire", "LWLockAcquire")],
+            "the if of the base's line 26",
+            [26],
+        ),
     ],
     ids=[
         "a store under a shared lock",
@@ -202,6 +208,7 @@ COPYING = CODE.replace("slot->size = size", "count = slot->count")
         "a lock at times",
         "a read moved",
         "a helper",
+        "a lock in new cases",
     ],
 )
 def test_no_run_shows_that_a_lock_is_needless(source, code, edits, lost, lines):

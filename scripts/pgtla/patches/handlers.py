@@ -1,7 +1,7 @@
 """The calls that a patch puts into a signal handler, which can interrupt any instruction."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pgtla.patches.edits import Edits
 from pgtla.patches.effects import is_assertion
@@ -15,16 +15,21 @@ _SAFE = {"if", "while", "for", "switch", "return", "sizeof", "SetLatch", "kill",
 def new_calls_in_handlers(patch: Patch, edits: Edits) -> Iterator[Statement]:
     """A call that has lost a guard counts as new."""
     for statement, function in edits.new.items():
-        partner = edits.partner.get(statement)
-        had = _calls(partner) if partner and len(partner.guards) <= len(statement.guards) else set()
-        gained = _calls(statement) - had - edits.renamed_words
+        gained, partner = _calls(statement.words), edits.partner.get(statement)
+        if partner and len(partner.guards) <= len(statement.guards):
+            gained -= _calls(edits.words(partner, partner.words))
         is_call = gained and statement.parent and not is_assertion(statement)
-        if is_call and _is_handler(patch, function.name, statement.guards[0][0]):
-            yield statement
+        if is_call and not _dispatches(statement):
+            yield from [statement] * _is_handler(patch, function.name, statement.guards[0][0])
 
 
-def _calls(statement: Statement) -> set[str]:
-    return set(_CALL.findall(" ".join(statement.words))) - _SAFE
+def _calls(words: Iterable[str]) -> set[str]:
+    return set(_CALL.findall(" ".join(words))) - _SAFE
+
+
+def _dispatches(statement: Statement) -> bool:
+    """What SIGUSR1's handler calls for one of its reasons counts as a handler itself."""
+    return any(each and "CheckProcSignal" in each.words for each in (statement, statement.parent))
 
 
 def _is_handler(patch: Patch, name: str, head: Statement) -> bool:

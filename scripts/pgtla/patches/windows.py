@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pgtla.patches import effects
 from pgtla.patches.edits import Edits
-from pgtla.patches.effects import Protection
+from pgtla.patches.effects import Hazard, Protection
 from pgtla.patches.marks import Function
 from pgtla.postgres.source.statements import Form, Statement
 
@@ -44,6 +44,9 @@ class _Exposure:
             lost = {each for old in self._forerunners(new) for each in self._lost(old, new)}
             for protection in sorted(lost - carried):
                 exposed.setdefault(protection, []).append(new)
+        for new in self._news:
+            for condition in self._lost_conditions(new):
+                exposed.setdefault(condition, []).append(new)
         added = filter(self._is_changed, edits.new)
         elsewhere = {protection for each in added for protection in effects.taken_by(each)}
         for old in filter(self._is_changed, self._olds):
@@ -53,6 +56,17 @@ class _Exposure:
                     if not any(each.includes(protection) for each in elsewhere):
                         exposed.setdefault(protection, self._in_place_of(old))
         return exposed
+
+    def _lost_conditions(self, new: Statement) -> Iterator[Protection]:
+        """An if that kept it from locking shared memory, which may be another process's by then."""
+        old = self._edits.partner.get(new)
+        locks = (each for each in effects.taken_by(new) if each.hazard is Hazard.RACE)
+        if old in self._had and any(locks) and len(new.guards) < len(old.guards):
+            kept = {(self._edits.partner.get(guard), way) for guard, way in new.guards}
+            for guard, way in old.guards:
+                if guard.form is Form.IF and (guard, way) not in kept:
+                    place = f"the {'if' if way else 'else'} of the base's line {guard.lines[0]}"
+                    yield Protection(Hazard.RACE, place)
 
     def _is_changed(self, statement: Statement) -> bool:
         return statement not in self._edits.partner or statement in self._edits.altered
