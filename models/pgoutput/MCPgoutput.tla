@@ -164,7 +164,20 @@ StreamIsPrepared   == Wrote("stream_prepare")
 AbortHasPosition   == \E message \in Members(plugin.out) : message.type = "stream_abort" /\ message.hasPosition
 OriginIsHeldBack   == RowIsHeldBack /\ step.change.hasOrigin
 
-(* The plugin and the contract read one catalog, so only this notices a command that is not done. *)
+(* A command that would change nothing cannot run, so no invariant would miss it. *)
+(* Those that can change an EXCEPT list must run with one too.                     *)
+Successors(cat) == {Run(cat, command).catalog : command \in {each \in Commands : CanRun(cat, each)}}
+EachCommandRuns ==
+    /\ commands = 0 /\ step = Idle /\ DOMAIN plugin.cache = {}
+    /\ \E reached \in {Catalogs \cup UNION {Successors(cat) : cat \in Catalogs}} :
+       \A command \in Commands :
+           LET able == {cat \in reached : CanRun(cat, command)}
+               pubs == {cat.publications[command.pub] : cat \in able}
+           IN  /\ able # {}
+               /\ command.does \in {"add table", "drop table"} /\ command.rel = Sales => {pub.allTables : pub \in pubs} = BOOLEAN
+               /\ command.does = "set all tables" => \E pub \in pubs : pub.except # {}
+
+(* The plugin and the contract read one catalog, so only this notices a command that is done in part. *)
 CommandIsDone ==
     LET pub   == catalog.publications[step.pub]
         table == catalog.tables[step.rel]
