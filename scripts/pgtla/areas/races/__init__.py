@@ -65,7 +65,7 @@ class Recovery(ServerArea):
     check_scenario = deferred("recovery.captures:read_scenario")
     capture = deferred("recovery.captures:capture")
     validate = deferred("captures:validate")
-    draw = deferred("recovery.schedules:draw")
+    draw = deferred("recovery.schedules:draw_for")
 
     def hunter(self) -> "Hunter[Any]":
         from pgtla.areas.races.recovery import hunter

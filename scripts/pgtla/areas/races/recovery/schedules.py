@@ -23,6 +23,10 @@ def draw(seed: int, batch: int, stop: threading.Event, aim: Aim | None = None) -
     return [drawn(model, theme, dice.randrange(1, 2**31 - 1), stop) for model, theme in turns]
 
 
+def draw_for(seed: int, batch: int, stop: threading.Event, aim: Aim) -> list[Scenario]:
+    return draw(seed, batch, stop, aim)
+
+
 def drawn(model: Model, theme: str, seed: int, stop: threading.Event | None) -> Scenario:
     walk = f"Phrases!Walk(Start, Moves, After, Themes!{theme}, {seed})"
     instances = "Phrases == INSTANCE Phrases\nThemes == INSTANCE RecoveryThemes\n"
