@@ -140,7 +140,7 @@ def test_each_kind_of_change(source):
 RUNNING = """\
 static struct { unsigned is_set:1; int level; } state;
 #define Assert(condition) do { if (!(condition)) __builtin_trap(); } while (0)
-#define note(what, value) do { if (argc > 0) Assert(value < 9); } while (0)
+#define note(what, value) do { if (argc > 0) state.level = value + 1; } while (0)
 int
 main(int argc, char **argv)
 {
