@@ -272,19 +272,19 @@ class _Rules:
             return False
         if not all(guard in edits.partner for guard, _ in statement.guards):
             return False
-        head = statement.guards[0][0]
+        head = statement.head
         declared = (each for each in head.walk() if each is head or each.is_declaration)
         if not target[1:] and any(target[0] in each.words for each in declared):
             return False
         name = edits.words(statement, target)[-1]
-        added = (each for each in edits.new if each not in edits.partner or each in edits.altered)
+        added = filter(edits.is_changed, edits.new)
         is_replaced = any(name in each.words for each in added)
         return not is_replaced and name not in edits.undeclared
 
     def _demand(self, statement: Statement, *more: Need) -> Demand:
         is_old = statement in self._edits.old
         function = (self._edits.old if is_old else self._edits.new)[statement]
-        head = statement.guards[0][0] if statement.parent else statement
+        head = statement.head
         site = _site(function.file, statement)
         if entry := statement.body and (_entry(statement.body) or statement.body[0]):
             site = site._replace(body=_site(function.file, entry))

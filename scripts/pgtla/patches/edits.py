@@ -51,6 +51,10 @@ class Edits:
         in_both = {value for value, _ in outside[0]} & {value for value, _ in outside[1]}
         self.changed_values = {value for value, _ in differing if value and value in in_both}
 
+    def is_changed(self, statement: Statement) -> bool:
+        """Whether the patch adds, removes or alters it."""
+        return statement not in self.partner or statement in self.altered
+
     def words(self, statement: Statement, words: Iterable[str]) -> Key:
         """Some of the statement's words, by the names that the patched source has."""
         names = self._renamed.get(statement, {})
@@ -134,7 +138,7 @@ class Edits:
     def _find_carried(self) -> None:
         olds, news = (self._single(side) for side in (self.old, self.new))
         of_removed, of_added = (
-            [each for each in side if each.parent and each.guards[0][0] not in self.partner]
+            [each for each in side if each.parent and each.head not in self.partner]
             for side in (olds, news)
         )
         self.carried.update(self._join_equal(olds, of_added), self._join_equal(of_removed, news))

@@ -19,8 +19,12 @@ def new_calls_in_handlers(patch: Patch, edits: Edits) -> Iterator[Statement]:
         if partner and len(partner.guards) <= len(statement.guards):
             gained -= _calls(edits.words(partner, partner.words))
         is_call = gained and statement.parent and not is_assertion(statement)
-        if is_call and not _dispatches(statement):
-            yield from [statement] * _is_handler(patch, function.name, statement.guards[0][0])
+        if (
+            is_call
+            and not _dispatches(statement)
+            and _is_handler(patch, function.name, statement.head)
+        ):
+            yield statement
 
 
 def _calls(words: Iterable[str]) -> set[str]:

@@ -69,22 +69,21 @@ def _can_be_evaluated(edits: Edits, swap: Swap) -> bool:
     root, *fields = swap.foreign.split()
     if fields and (edits.changes_types or edits.renamed_words & set(fields)):
         return False
-    if fields and (known[root] not in edits.partner or known[root] in edits.altered):
+    if fields and edits.is_changed(known[root]):
         return False
     return not _is_set_elsewhere(edits, swap.statement, root)
 
 
 def _is_set_elsewhere(edits: Edits, statement: Statement, variable: str) -> bool:
     """Whether only the other server gives the variable the value that it uses."""
-    others = edits.partner[statement].guards[0][0].walk()
-    changed = (each for each in others if each not in edits.partner or each in edits.altered)
+    changed = filter(edits.is_changed, edits.partner[statement].head.walk())
     sets = re.compile(rf"(?<![.>] )\b{variable}(?: (?:- >|\.) \w+)* {_CHANGES}|& {variable}\b")
     return any(sets.search(" ".join(each.words)) for each in changed)
 
 
 def _declarations(statement: Statement) -> Iterator[Statement]:
     """The function's head, and those that are in scope and under no #if."""
-    head = statement.guards[0][0]
+    head = statement.head
     yield head
     for each in itertools.takewhile(lambda each: each is not statement, head.walk()):
         is_open = each.braces == statement.braces[: len(each.braces)]

@@ -35,6 +35,7 @@ class _Exposure:
         self._edits = edits
         self._had, self._has = effects.protections(old_head), effects.protections(head)
         self._olds, self._news = list(old_head.walk()), list(head.walk())
+        self._carried = [e for e in self._olds if e in edits.carried and _does_something(e)]
 
     def by_protection(self) -> dict[Protection, list[Statement]]:
         edits = self._edits
@@ -47,9 +48,9 @@ class _Exposure:
         for new in self._news:
             for condition in self._lost_conditions(new):
                 exposed.setdefault(condition, []).append(new)
-        added = filter(self._is_changed, edits.new)
+        added = filter(edits.is_changed, edits.new)
         elsewhere = {protection for each in added for protection in effects.taken_by(each)}
-        for old in filter(self._is_changed, self._olds):
+        for old in filter(edits.is_changed, self._olds):
             if not effects.cannot_happen(old):
                 taken = {self._renamed(old, each) for each in effects.taken_by(old)}
                 for protection in sorted(taken - elsewhere):
@@ -68,22 +69,22 @@ class _Exposure:
                     place = f"the {'if' if way else 'else'} of the base's line {guard.lines[0]}"
                     yield Protection(Hazard.RACE, place)
 
-    def _is_changed(self, statement: Statement) -> bool:
-        return statement not in self._edits.partner or statement in self._edits.altered
-
     def _forerunners(self, new: Statement) -> Iterator[Statement]:
         """What it was, what its callee has taken over, and whose use of a field it takes over."""
-        for old in filter(_does_something, self._edits.carried.intersection(self._olds)):
+        for old in self._carried:
             if self._edits.new[self._edits.partner[old]].name in new.words:
                 yield old
         if (partner := self._edits.partner.get(new)) in self._had:
             yield partner
         for field in self._fields(new) - self._fields(partner):
-            users = [e for e in self._news if _does_something(e) and field in self._fields(e)]
+            changed = filter(_does_something, filter(self._edits.is_changed, self._news))
+            users = [each for each in changed if field in self._fields(each)]
             for old in filter(_does_something, self._olds):
-                if field in self._fields(old) - self._fields(self._edits.partner.get(old)):
-                    is_kept_safe = any(not self._lost(old, e) for e in users if self._is_changed(e))
-                    yield from [old] * (not is_kept_safe)
+                is_given_up = field in self._fields(old) - self._fields(
+                    self._edits.partner.get(old)
+                )
+                if is_given_up and all(self._lost(old, each) for each in users):
+                    yield old
 
     def _fields(self, statement: Statement | None) -> set[str]:
         """Those that it reaches through a pointer."""

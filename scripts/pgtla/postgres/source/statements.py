@@ -60,6 +60,11 @@ class Statement:
         return [*self.parent.guards, (self.parent, self in self.parent.body)]
 
     @property
+    def head(self) -> "Statement":
+        """That of its function."""
+        return self.parent.head if self.parent else self
+
+    @property
     def is_jump(self) -> bool:
         return self.tokens[0].text in _JUMPS
 
